@@ -220,7 +220,7 @@ class Case:
     def make_copies(
         self, recipes: Sequence[Recipe], *, scheduler: str | None = None, workers: int = 1
     ) -> list[SavedCopy | CopylibError]:
-        """Each recipe's copy, or why there is none. Each further worker asks the original its own queries."""
+        """Each recipe's copy, or why there is none. However many workers fit them, they share their queries."""
         from copylib.cases.copies import make_copies
 
         return make_copies(self, recipes, scheduler, workers)
@@ -245,10 +245,12 @@ class Case:
 
         return read_curve_groups(self.state, self.materials(), depth)
 
-    def run_frontier(self, recipe: Recipe) -> pd.DataFrame | None:
+    def run_frontier(
+        self, recipe: Recipe, *, scheduler: str | None = None, workers: int = 1
+    ) -> pd.DataFrame | None:
         from copylib.cases.mending import run_frontier
 
-        run_frontier(self, recipe)
+        run_frontier(self, recipe, scheduler, workers)
         return self.frontier
 
     @property

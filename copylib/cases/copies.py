@@ -37,28 +37,24 @@ def read_curve(state: State, materials: Materials) -> pd.DataFrame | None:
 def search(
     case: "Case", work: Callable[["Copier"], Iterable[Copy]], origin: str, name: str | None = None
 ) -> list[SavedCopy]:
-    from copylib.cases.measuring import with_copier
+    from copylib.cases.measuring import lent_copier
 
     state = case.begin("make a copy")
-    copies = with_copier(case.materials(state), work)
+    with lent_copier(case.materials(state)) as copier:
+        copies = list(work(copier))
     with case.editing("make a copy") as journal:
         return [_record_copy(journal, state, copy, origin, name) for copy in copies]
 
 
 def run_curve(case: "Case", recipe: Recipe, depths: Iterable[int]) -> None:
     from copylib.cases.curve_groups import measure_curve_groups
-    from copylib.cases.measuring import settled, with_copier
+    from copylib.cases.measuring import lent_copier, settled
 
     state = case.begin("make a copy")
-    materials, groups = case.materials(state), None
-
-    def work(copier: "Copier") -> list[Copy]:
-        nonlocal groups
+    materials = case.materials(state)
+    with lent_copier(materials) as copier:
         copies = list(copier.depths(recipe, depths).values())
         groups = measure_curve_groups(copier, copies, settled(materials))
-        return copies
-
-    copies = with_copier(materials, work)
     with case.editing("make a copy") as journal:
         ids = tuple(_record_copy(journal, state, copy, "curve", None).id for copy in copies)
         figures = journal.store.put(json.dumps(json_ready(groups)).encode()) if groups else None
@@ -69,27 +65,18 @@ def run_curve(case: "Case", recipe: Recipe, depths: Iterable[int]) -> None:
 def make_copies(
     case: "Case", recipes: Sequence[Recipe], scheduler: str | None, workers: int
 ) -> list[SavedCopy | CopylibError]:
-    from copylib.copying.archive import from_bytes
-    from copylib.parallel import Failure, run_each
+    from copylib.cases.measuring import lent_copier
+    from copylib.mitigation.candidates import make_each
 
-    state, made = case.begin("make a copy"), dict[int, SavedCopy | CopylibError]()
-    materials = case.materials(state)
-    materials = materials if scheduler is None and workers == 1 else materials.packed()
-    jobs = [(materials, recipe) for recipe in recipes]
-    for position, raw in run_each(_make, jobs, scheduler=scheduler, workers=workers):
-        if isinstance(raw, Failure):
-            made[position] = CopylibError(raw.message)
-            continue
-        with case.editing("make a copy") as journal:
-            made[position] = _record_copy(journal, state, from_bytes(raw), "search", None)
-    return [made[position] for position in range(len(jobs))]
-
-
-def _make(job: tuple[Materials, Recipe]) -> bytes:
-    from copylib.cases.measuring import with_copier
-
-    materials, recipe = job
-    return to_bytes(with_copier(materials, lambda copier: [copier.make(recipe)])[0])
+    state, saved = case.begin("make a copy"), dict[int, SavedCopy | CopylibError]()
+    with lent_copier(case.materials(state)) as copier:
+        for position, made in make_each([(copier, recipe) for recipe in recipes], scheduler, workers):
+            if isinstance(made, Copy):
+                with case.editing("make a copy") as journal:
+                    saved[position] = _record_copy(journal, state, made, "search", None)
+            else:
+                saved[position] = CopylibError(made.message)
+    return [saved[position] for position in sorted(saved)]
 
 
 def _record_copy(journal: Journal, started: State, copy: Copy, origin: str, name: str | None) -> SavedCopy:

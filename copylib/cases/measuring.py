@@ -1,7 +1,8 @@
 """A case's long work, from its materials alone. It writes nothing, so a worker or a rerun can do it."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.metadata import PackageNotFoundError, version
 from platform import python_version
@@ -139,15 +140,16 @@ def new_copier(materials: Materials) -> Copier:
     )
 
 
-def with_copier(materials: Materials, work: Callable[[Copier], Iterable[Copy]]) -> list[Copy]:
-    """Lend `work` the case's one copier, so that its copies share their queries."""
+@contextmanager
+def lent_copier(materials: Materials) -> Iterator[Copier]:
+    """The case's one copier, to one thread at a time, so that its copies share their queries."""
     require_model(materials)
     key = materials.model_key, materials.setup.copy_basis, tuple(materials.settings.never_inputs)
     copier, turn = COPIERS.get(key, lambda: (new_copier(materials), threading.Lock()))
     while not turn.acquire(timeout=0.2):
         progress.step()
     try:
-        return list(work(copier))
+        yield copier
     finally:
         turn.release()
 

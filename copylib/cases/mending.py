@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from copylib.cases.case import Case
 
 
-def run_frontier(case: "Case", recipe: Recipe) -> None:
-    saved = case.search(lambda copier: frontier(copier, recipe), "frontier")
+def run_frontier(case: "Case", recipe: Recipe, scheduler: str | None, workers: int) -> None:
+    saved = case.search(lambda copier: frontier(copier, recipe, scheduler, workers), "frontier")
     curve = SavedCurve(basis=saved[0].basis, copies=tuple(each.id for each in saved), along="fairness")
     with case.editing("make a copy") as journal:
         journal.add("curve", curve)

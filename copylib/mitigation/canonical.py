@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from copylib import progress
 from copylib.copying.copier import Copier
 from copylib.copying.copy import Copy
 from copylib.copying.curve import figures_of
 from copylib.copying.recipe import Recipe
 from copylib.data.columns import require_table
 from copylib.errors import CopylibError
+from copylib.mitigation.candidates import make_all
 
 USUAL_DEPTH = 4
 
@@ -28,19 +28,25 @@ class Canon:
 
 
 def canonical_copies(
-    models: Mapping[str, Any], table: pd.DataFrame, *, target: str | None = None, **settings: Any
+    models: Mapping[str, Any],
+    table: pd.DataFrame,
+    *,
+    target: str | None = None,
+    scheduler: str | None = None,
+    workers: int = 1,
+    **settings: Any,
 ) -> Canon:
     """Copy each model by one recipe, by default a tree of depth 4. The same unseen rows measure all."""
     if not models:
         raise CopylibError("No model was given. Give them by name, such as {'old': first, 'new': second}.")
     if (recipe := Recipe(**settings)).family == "auto":
         recipe = replace(recipe, max_depth=USUAL_DEPTH)
-    copies = {}
-    for number, (name, model) in enumerate(models.items()):
-        with progress.part(number / len(models), (number + 1) / len(models), f"Copying {name}"):
-            copier = Copier(model, require_table(table), target=target, seed=recipe.seed)
-            copies[name] = copier.make(recipe)
-    answers = [copy.ask(table if copier.unseen is None else copier.unseen) for copy in copies.values()]
+    copiers = [
+        Copier(model, require_table(table), target=target, seed=recipe.seed) for model in models.values()
+    ]
+    made = make_all([(copier, recipe) for copier in copiers], scheduler, workers)
+    copies, unseen = dict(zip(models, made, strict=True)), copiers[0].unseen
+    answers = [copy.ask(table if unseen is None else unseen) for copy in made]
     agreement = [
         [np.mean(one.codes_in(other.classes) == other.codes) for other in answers] for one in answers
     ]

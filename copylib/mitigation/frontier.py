@@ -13,12 +13,13 @@ from copylib.copying.copy import Copy
 from copylib.copying.recipe import ANY_RATIO, Recipe
 from copylib.errors import CopylibError
 from copylib.measures.fidelity import Fidelity
+from copylib.mitigation.candidates import make_all
 
 STEPS = 4
 _HIGHEST = 0.98
 
 
-def frontier(copier: Copier, recipe: Recipe) -> list[Copy]:
+def frontier(copier: Copier, recipe: Recipe, scheduler: str | None = None, workers: int = 1) -> list[Copy]:
     """Copies held to ever higher ratios, from one set of queries, and last the recipe's own."""
     if (fairness := recipe.fairness) is None:
         raise CopylibError("A frontier needs a fairness constraint. Name the protected columns.")
@@ -31,10 +32,8 @@ def frontier(copier: Copier, recipe: Recipe) -> list[Copy]:
     start = max(copies[0].record["candidates"][0]["ratio"], 0.1)
     ratios = np.unique(np.linspace(min(start, _HIGHEST), _HIGHEST, STEPS + 1)[1:].round(2)).tolist()
     recipes = [*(held_to(ratio) for ratio in ratios if held_to(ratio) != recipe), recipe]
-    for number, each in enumerate(recipes):
-        with progress.part(0.4 + 0.6 * number / len(recipes), 0.4 + 0.6 * (number + 1) / len(recipes)):
-            copies.append(copier.make(each))
-    return copies
+    with progress.part(0.4, 1):
+        return copies + make_all([(copier, each) for each in recipes], scheduler, workers)
 
 
 def frontier_table(points: Mapping[Any, tuple[Recipe, Fidelity, Mapping[str, Any]]]) -> pd.DataFrame:

@@ -2,15 +2,22 @@
 
 import os
 import signal
+import threading
 from dataclasses import replace
 
+import joblib
 import pytest
+from click.testing import CliRunner
+from threadpoolctl import threadpool_info
 
-from copylib import parallel, progress
+import copylib
+from copylib import parallel
 from copylib.cases.history import measures_over_time
 from copylib.cases.inputs import Upload
-from copylib.cases.monitoring import add_period, monitor, monitor_all
+from copylib.cases.monitoring import add_period, monitor
 from copylib.cases.verify import verify
+from copylib.cli import main, terminal
+from copylib.copying.archive import to_bytes
 from copylib.errors import CopylibError
 from copylib.parallel import Failure, run_each
 
@@ -55,24 +62,61 @@ def test_a_job_that_cannot_be_packed_fails_alone():
     assert results[0] == "1.0" and isinstance(results[1], Failure)
 
 
+@pytest.mark.parametrize("where", ["here", "cluster"])
+def test_a_job_that_cannot_be_sent_fails_alone(where, request):
+    scheduler = request.getfixturevalue("cluster").scheduler_address if where == "cluster" else None
+    results = dict(run_each(str, [1, threading.Lock()], scheduler=scheduler, workers=2))
+    assert results[0] == "1" and "cannot pickle" in results[1].message
+
+
+def test_local_workers_share_the_cores(monkeypatch):
+    def threads(_):
+        from lightgbm import LGBMClassifier
+
+        pools = {pool["num_threads"] for pool in threadpool_info()}
+        return pools | {joblib.cpu_count(), LGBMClassifier()._process_n_jobs(None)}
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "64")
+    monkeypatch.setattr(parallel, "cpu_count", lambda: 2)
+    assert dict(run_each(threads, [0, 1])) == {0: {1}, 1: {1}}
+
+
+def test_a_run_ends_when_every_worker_has_gone(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(parallel, "WORKER_SECONDS", 0.1)
+
+    def only_the_first_ends(job):
+        return job and threading.Event().wait(600)
+
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as shrinking:
+        results = run_each(only_the_first_ends, [0, 1], scheduler=shrinking.scheduler_address)
+        assert next(results) == (0, 0)
+        [nanny] = shrinking.workers.values()
+        nanny.status = distributed.Status.closing_gracefully  # so that it starts no other worker
+        os.kill(nanny.pid, signal.SIGKILL)
+        with pytest.raises(CopylibError, match=r"no worker.*Finished work is kept"):
+            next(results)
+
+
 def test_a_cluster_with_no_worker_and_one_that_is_gone_are_named(monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(parallel, "WORKER_SECONDS", 0.1)
     with distributed.LocalCluster(n_workers=0, **LOOPBACK) as empty:
         address = empty.scheduler_address
-        with pytest.raises(CopylibError, match="has no worker"):
+        with pytest.raises(CopylibError, match="has had no worker"):
             list(run_each(str, [1], scheduler=address))
     monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.1)
     with pytest.raises(CopylibError, match="No Dask scheduler"):
         list(run_each(str, [1], scheduler=address))
 
 
-def test_a_cluster_gives_the_same_figures_though_a_worker_is_killed(cluster, new_case, loans, blind):
+def test_the_command_gives_the_same_figures_though_a_worker_is_killed(cluster, new_case, loans, monkeypatch):
     cases = [new_case(f"Model {number}") for number in range(6)]
     for case in cases:
         add_period(case, "Next", table=loans(seed=1))
     here, *there = cases
-    broken = new_case("Broken", model=Upload("scorer.copylib", b"damaged"))
+    monitor(here)
+    new_case("Broken", model=Upload("scorer.copylib", b"damaged"))
     killed = []
 
     def kill_a_worker(done, text):
@@ -80,15 +124,42 @@ def test_a_cluster_gives_the_same_figures_though_a_worker_is_killed(cluster, new
             killed.append(next(nanny.pid for nanny in cluster.workers.values() if nanny.is_alive()))
             os.kill(killed[0], signal.SIGKILL)
 
-    with progress.watching(kill_a_worker):
-        outcomes = monitor_all([case.id for case in (broken, *there)], scheduler=cluster.scheduler_address)
-    monitor(here)
-    assert [outcome.error for outcome in outcomes[1:]] == [""] * 5
-    assert killed and [outcome.exit_code for outcome in outcomes] == [2, 1, 1, 1, 1, 1]
+    monkeypatch.setattr(terminal, "_show_progress", kill_a_worker)
+    result = CliRunner().invoke(main, f"monitor --all --due --scheduler {cluster.scheduler_address}")
+    assert killed and result.exit_code == 2
+    assert "Broken: This is not a whole Copylib copy" in result.stderr
     for case in there:
+        assert f"Fails: {case.setup.name} ({case.id}), Next" in result.stdout
         assert measures_over_time(case).equals(measures_over_time(here))
         assert len(case.audits) == 2 and verify(case).ok
 
-    recipes = [replace(blind, max_depth=depth) for depth in (1, 2)]
-    made = there[0].make_copies(recipes, scheduler=cluster.scheduler_address)
-    assert [copy.file for copy in made] == [copy.file for copy in here.make_copies(recipes)]
+
+def test_a_search_on_a_cluster_gives_the_same_copies_for_the_same_queries(cluster, new_case, blind):
+    recipes = [replace(blind, max_depth=1), replace(blind, drop=("colour",)), blind]
+    fair = replace(blind, fairness=copylib.Fairness("sex"))
+
+    def search(case, **where):
+        first, refused, last = case.make_copies(recipes, **where)
+        assert "colour" in str(refused)
+        frontier = [case.state.copy(point).file for point in case.run_frontier(fair, **where)["copy"]]
+        return first.file, last.file, frontier, case.model.queries, last.figures["asked"]
+
+    here, there = search(new_case()), search(new_case(), scheduler=cluster.scheduler_address)
+    assert here == there
+    assert there[-2] == there[-1] == blind.budget
+
+
+def test_canonical_copies_of_models_that_cannot_travel(cluster, loans):
+    lock = threading.Lock()
+
+    def rule(rows):
+        with lock:
+            return rows["income"] > 50
+
+    models = {"income": rule, "debt": lambda rows: rows["debt"] < 9}
+    settings = {"sampler": "uniform", "budget": 1000}
+    here, there = (
+        copylib.canonical_copies(models, loans(), scheduler=scheduler, **settings).copies
+        for scheduler in (None, cluster.scheduler_address)
+    )
+    assert list(map(to_bytes, here.values())) == list(map(to_bytes, there.values()))
