@@ -161,9 +161,11 @@ def model_source(source: str, options: Options) -> "str | Endpoint":
 
     settings = {name: options[name] for name in _ENDPOINT if options[name] is not None}
     if is_url(source):
+        from copylib.data.text import read_text
         from copylib.models.endpoint import Endpoint
 
-        settings |= {"template": _text_of(settings["template"])} if "template" in settings else {}
+        if "template" in settings:
+            settings["template"] = read_text(settings["template"], "template")
         return Endpoint(source, **settings, **secrets())
     if settings:
         flag = "--" + next(iter(settings)).replace("_", "-")
@@ -191,13 +193,6 @@ def open_model(source: str, options: Options) -> "Model":
     return load_model(
         model_source(source, options), **load_keywords(options), trust_pickle=options["trust_pickle"]
     )
-
-
-def _text_of(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise CopylibError(f"The file '{file}' cannot be opened: {error.strerror}. Check the path.") from None
 
 
 def open_rows(file: Path, options: Options) -> "pd.DataFrame | Schema":

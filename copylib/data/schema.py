@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from copylib.data.columns import require_table
 from copylib.data.labels import Label, plain
+from copylib.data.text import decode, read_text
 from copylib.errors import TableError
 
 Kind = Literal["number", "integer", "category", "boolean", "date", "identifier"]
@@ -131,6 +132,8 @@ class Schema(BaseModel):
     @classmethod
     def parse(cls, source: str | bytes | dict[str, Any]) -> "Schema":
         """Read JSON, or its parsed form, as a person may have edited it."""
+        if isinstance(source, bytes):
+            source = decode(source) or source
         try:
             return cls.model_validate(source) if isinstance(source, dict) else cls.model_validate_json(source)
         except ValidationError as error:
@@ -143,12 +146,7 @@ class Schema(BaseModel):
 
     @classmethod
     def load(cls, path: str | Path) -> "Schema":
-        try:
-            return cls.parse(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
-        except OSError as error:
-            raise TableError(
-                f"The schema '{path}' cannot be opened: {error.strerror}. Check the path."
-            ) from None
+        return cls.parse(read_text(path, "schema", TableError))
 
     def to_json(self) -> str:
         explicit = Schema.model_construct(_fields_set={"format", "columns", "one_hot"}, **dict(self))

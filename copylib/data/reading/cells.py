@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from copylib import progress
 from copylib.data.columns import require_columns
 from copylib.data.reading import dates
-from copylib.data.reading.levels import Distinct, as_levels
+from copylib.data.reading.levels import Distinct, merge_spellings
 from copylib.data.reading.numbers import (
     NO_NUMBER,
     NO_VALUE,
     Written,
+    comma_numbers,
     has_leading_zeros,
     loses_digits,
     may_be_grouped,
@@ -68,6 +69,9 @@ class _Typist:
             if not may_be_grouped(cells):
                 self._saw_decimal(".")
                 return numbers
+        elif kind not in dates.ORDERS and (numbers := comma_numbers(cells)) is not None:
+            self._saw_decimal(",")
+            return numbers
         return self._inspect(name, Distinct.of(cells).without(NO_VALUE), kind)
 
     def _saw_decimal(self, mark: str | None) -> None:
@@ -92,7 +96,9 @@ class _Typist:
         if written := self._as_written_numbers(known, kind):
             self._saw_decimal(written.decimal)
             return _Numbers(known, written)
-        return as_levels(name, distinct, self.options.merge_levels, self.notes)
+        return (
+            merge_spellings(name, distinct, self.notes) if self.options.merge_levels else distinct
+        ).as_text()
 
     def _as_written_numbers(self, known: Distinct, kind: str | None) -> Written | None:
         """The cells as numbers, unless they are codes or words."""
@@ -119,7 +125,7 @@ class _Typist:
         order = dates.choose_order(name, words, column.orders, self.orders, self.options)
         iso = dates.as_iso(column.orders[order])
         self.notes.append(f"The dates in '{name}' are rewritten: {words[0]} is {iso[0]}.")
-        return Distinct(pa.array(iso.tolist()), column.known.codes).as_text()
+        return Distinct(pa.array(iso.tolist(), pa.large_string()), column.known.codes).as_text()
 
     def _finish_numbers(self, name: str, known: Distinct, written: Written) -> _Typed:
         kind = self.options.kinds.get(name)

@@ -20,6 +20,7 @@ from copylib.errors import TableError
 HEAD_ROWS = 200
 _HEAD_BYTES = 1 << 21
 _CHUNK_CELLS = 500_000
+_LINE_ENDS = (b"\n", b"\r")
 # Follows the last line: if it does not come back as a row of its own, a quote was left open.
 _END = "\x1aend\x1a"
 
@@ -49,7 +50,7 @@ def find_separator(raw: bytes) -> str:
 
 def split_columns(raw: bytes, separator: str, header_row: int | None, notes: list[str]) -> Columns:
     """The cells under each column name, without stray spaces and without rows that hold no record."""
-    lines = max(raw.count(b"\n"), raw.count(b"\r")) + (not raw.endswith((b"\n", b"\r")))
+    lines = max(raw.count(end) if end in raw else 0 for end in _LINE_ENDS) + (not raw.endswith(_LINE_ENDS))
     LIMITS.check_shape(lines - HEAD_ROWS, 1)
     LIMITS.check_shape(0, raw.count(separator.encode(), 0, _HEAD_BYTES) // (1 + _head_lines(raw)) // 2)
     head = list(islice(_rows(raw, separator), (header_row or 0) + HEAD_ROWS))
@@ -69,7 +70,7 @@ def split_columns(raw: bytes, separator: str, header_row: int | None, notes: lis
 
 
 def _head_lines(raw: bytes) -> int:
-    return raw.count(b"\n", 0, _HEAD_BYTES) + raw.count(b"\r", 0, _HEAD_BYTES)
+    return sum(raw.count(end, 0, _HEAD_BYTES) for end in _LINE_ENDS)
 
 
 def _rows(raw: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -104,7 +105,7 @@ def _split_regular(
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(raw),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=above, block_size=1 << 24),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=above, block_size=1 << 22),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
@@ -116,9 +117,7 @@ def _split_regular(
 def _split_irregular(
     raw: bytes, separator: str, width: int, skipped: int, notes: list[str]
 ) -> list[pa.ChunkedArray]:
-    rows = _full_rows(
-        islice(_rows(raw, separator), skipped, None), width, raw.endswith((b"\n", b"\r")), notes
-    )
+    rows = _full_rows(islice(_rows(raw, separator), skipped, None), width, raw.endswith(_LINE_ENDS), notes)
     pieces: list[list[pa.Array]] = [[] for _ in range(width)]
     count = 0
     while chunk := list(islice(rows, _CHUNK_CELLS // width)):

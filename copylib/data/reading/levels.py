@@ -20,11 +20,15 @@ class Distinct:
 
     values: pa.Array
     codes: np.ndarray
+    # The column itself while nothing in it has changed, which saves putting it together again.
+    cells: pa.ChunkedArray | None = None
 
     @classmethod
     def of(cls, cells: pa.ChunkedArray) -> "Distinct":
-        encoded = cells.cast(pa.large_string()).dictionary_encode().combine_chunks()
-        return cls(encoded.dictionary, encoded.indices.fill_null(-1).to_numpy())
+        encoded = cells.dictionary_encode().combine_chunks()
+        return cls(
+            encoded.dictionary.cast(pa.large_string()), encoded.indices.fill_null(-1).to_numpy(), cells
+        )
 
     @property
     def counts(self) -> np.ndarray:
@@ -45,29 +49,32 @@ class Distinct:
         return meanings[self.codes]
 
     def as_arrow(self) -> pa.Array:
+        if self.cells is not None:
+            return self.cells.cast(pa.large_string()).combine_chunks()
         return self.values.take(pa.array(self.codes, mask=self.codes < 0))
 
     def as_text(self) -> pd.Series:
         return pd.Series(self.as_arrow(), dtype="str")
 
 
-def as_levels(name: str, distinct: Distinct, merge: bool, notes: list[str]) -> pd.Series:
-    """Text in which spellings that differ only in case, spaces or a full stop take the commonest."""
-    if not merge or len(distinct.values) > _MOST_LEVELS:
-        return distinct.as_text()
-    written, counts = distinct.values.to_pylist(), distinct.counts
+def merge_spellings(name: str, distinct: Distinct, notes: list[str]) -> Distinct:
+    """Spellings that differ only in case, spaces or a full stop take the commonest."""
+    if len(distinct.values) > _MOST_LEVELS:
+        return distinct
+    written = distinct.values.to_pylist()
     levels = [unicodedata.normalize("NFC", value) for value in written]
-    usual: dict[str, int] = {}
-    for index in sorted(range(len(levels)), key=lambda index: (-counts[index], levels[index].swapcase())):
-        key = _key(levels[index])
-        commonest = usual.setdefault(key, index)
-        if not _are_two_codes(key, counts[index], counts[commonest]):
-            levels[index] = levels[commonest]
+    if len(set(keys := list(map(_key, levels)))) < len(levels):
+        counts, usual = distinct.counts, dict[str, int]()
+        for index in sorted(range(len(levels)), key=lambda index: (-counts[index], levels[index].swapcase())):
+            commonest = usual.setdefault(keys[index], index)
+            if not _are_two_codes(keys[index], counts[index], counts[commonest]):
+                levels[index] = levels[commonest]
     changed = [f"'{old}' as '{new}'" for old, new in zip(written, levels, strict=True) if old != new]
-    if changed:
-        more = f" and {len(changed) - 3:,} more" if len(changed) > 3 else ""
-        notes.append(f"In '{name}', spellings of one level are read alike: {', '.join(changed[:3])}{more}.")
-    return Distinct(pa.array(levels, pa.large_string()), distinct.codes).as_text()
+    if not changed:
+        return distinct
+    more = f" and {len(changed) - 3:,} more" if len(changed) > 3 else ""
+    notes.append(f"In '{name}', spellings of one level are read alike: {', '.join(changed[:3])}{more}.")
+    return Distinct(pa.array(levels, pa.large_string()), distinct.codes)
 
 
 def _key(level: str) -> str:

@@ -10,24 +10,8 @@ import pyarrow.compute as pc
 NO_VALUE = ["", "NULL", "null", "NaN", "nan", "<NA>", "\\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"]
 NO_VALUE += ["#NAME?", "#NULL!"]
 # Blank among numbers or dates, but a level among words.
-NO_NUMBER = {
-    "na",
-    "n/a",
-    "n.a.",
-    "#na",
-    "#nv",
-    "none",
-    "null",
-    "nan",
-    "-nan",
-    "nat",
-    "?",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-}
+NO_NUMBER = {"na", "n/a", "n.a.", "#na", "#nv", "none", "null", "nan", "-nan", "nat"}
+NO_NUMBER |= {"?", "-", "--", "–", "—", "."}
 
 _CURRENCY = r"[$€£¥₹]"
 _REWRITES = (
@@ -61,10 +45,20 @@ def plain_numbers(cells: pa.ChunkedArray) -> np.ndarray | None:
     return None
 
 
+def comma_numbers(cells: pa.ChunkedArray) -> np.ndarray | None:
+    """The quick way for decimal commas, where an early cell shows that the comma parts no thousands."""
+    if not _any(pc.match_substring_regex(cells.slice(0, 1000), r"^-?(0,\d+|\d+,(\d\d?|\d{4,}))$")):
+        return None
+    # With the marks swapped, a cell that had a point is no plain number.
+    swapped = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    numbers = plain_numbers(swapped)
+    return None if numbers is None or has_leading_zeros(swapped) or loses_digits(cells, numbers) else numbers
+
+
 def has_leading_zeros(cells: pa.Array | pa.ChunkedArray) -> bool:
     """Whether any is written like 00501, which makes the column one of codes."""
-    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-    suspects = cells.filter(pc.and_not(padded, pc.starts_with(cells, "0.")))
+    suspects = cells.filter(pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1)))
+    suspects = suspects.filter(pc.invert(pc.starts_with(suspects, "0.")))
     return _any(pc.match_substring_regex(suspects, r"^0[\dxX][\da-fA-F]*$"))
 
 

@@ -1,62 +1,76 @@
 """Parquet, which keeps the types that it was written with."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from copylib import progress
+from copylib.data.columns import require_columns
+from copylib.data.reading.cells import type_columns
 from copylib.data.reading.layout import require_distinct
-from copylib.data.reading.levels import Distinct, as_levels
+from copylib.data.reading.levels import Distinct, merge_spellings
 from copylib.data.reading.limits import LIMITS
 from copylib.data.reading.options import Options
 from copylib.errors import TableError, listing
 
+# The columns are read in so many lots, and only one lot is held twice, by Arrow and by pandas.
+_LOTS = 16
+_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+
 
 def read_parquet(raw: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
     try:
-        table = _as_frame(_read_within_limits(raw, notes))
+        columns = [(str(name).strip(), values) for name, values in _columns(raw, options, notes)]
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError):
         raise TableError("The Parquet file is damaged or cut off. Export it again.") from None
+    require_distinct([name for name, _ in columns])
+    table = pd.DataFrame(dict(columns), copy=False)
     if table.empty:
         raise TableError("The Parquet file has no rows or no columns. Export the table again.")
-    table.columns = [str(name).strip() for name in table.columns]
-    require_distinct(list(table.columns))
-    for name in table.columns[table.dtypes == "str"]:
-        cells = pc.utf8_trim_whitespace(pa.chunked_array(pa.array(table[name])))
-        table[name] = as_levels(name, Distinct.of(cells).without([""]), options.merge_levels, notes)
+    require_columns(table.columns, options.kinds, "whose kind is given")
+    told = {name: pa.chunked_array(pa.array(table[name].astype("str"))) for name in options.kinds}
+    retyped = type_columns(told, options, notes, commas=True, from_sheet=False)
+    for name, values in retyped.items():
+        table[name] = values
     return table
 
 
-def _read_within_limits(raw: bytes, notes: list[str]) -> pa.Table:
+def _columns(raw: bytes, options: Options, notes: list[str]) -> Iterator[tuple[object, pd.Series]]:
+    schema = _schema_within_limits(raw)
+    if odd := [field.name for field in schema if _is_no_cell(field.type)]:
+        notes.append(f"Columns of lists, records or raw bytes ({listing(odd)}) are left out.")
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    names = [name for name in schema.names if name not in odd and name not in index]
+    # Text is measured while still in its dictionary: one long value may stand for millions of cells.
+    text = [field.name for field in schema if field.type in _TEXT]
+    file = pq.ParquetFile(pa.BufferReader(raw), read_dictionary=text)
+    width, letters = len(names) // _LOTS + 1, 0
+    for start in range(0, len(names), width):
+        progress.step(start / len(names))
+        lot = file.read(names[start : start + width], use_pandas_metadata=not start)
+        for position, (name, cells) in enumerate(zip(lot.column_names, lot.columns, strict=True)):
+            if name in text:
+                LIMITS.check_unpacked(letters := letters + _letters(cells), LIMITS.file_bytes)
+                lot = lot.set_column(position, name, _tidy(name, cells, options, notes))
+            elif pa.types.is_decimal(cells.type):
+                lot = lot.set_column(position, name, _as_floats(cells))
+        frame = lot.to_pandas(date_as_object=False)
+        if not start and (named := [name for name in frame.index.names if name not in (None, *names)]):
+            frame = frame.reset_index(named)
+        yield from frame.set_axis(pd.RangeIndex(len(frame))).items()
+
+
+def _schema_within_limits(raw: bytes) -> pa.Schema:
     file = pq.ParquetFile(pa.BufferReader(raw))
-    facts, schema = file.metadata, file.schema_arrow
+    facts = file.metadata
     groups = [facts.row_group(index) for index in range(facts.num_row_groups)]
     LIMITS.check_shape(max(facts.num_rows, sum(group.num_rows for group in groups)), facts.num_columns)
     LIMITS.check_unpacked(sum(group.total_byte_size for group in groups), len(raw))
-    require_distinct(schema.names)
-    if odd := [field.name for field in schema if _is_no_cell(field.type)]:
-        notes.append(f"Columns of lists, records or raw bytes ({listing(odd)}) are left out.")
-    kept = [field for field in schema if field.name not in odd]
-    # Text is measured while still in its dictionary: one long value may stand for millions of cells.
-    text = [field.name for field in kept if field.type in (pa.string(), pa.large_string(), pa.string_view())]
-    table = pq.ParquetFile(pa.BufferReader(raw), read_dictionary=text).read([field.name for field in kept])
-    size = sum(
-        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices), min_count=0).as_py()
-        for name in text
-        for chunk in table[name].chunks
-    )
-    LIMITS.check_unpacked(size, LIMITS.file_bytes)
-    plain = [
-        field.with_type(
-            pa.large_string()
-            if field.name in text
-            else pa.float64()
-            if pa.types.is_decimal(field.type)
-            else field.type
-        )
-        for field in kept
-    ]
-    return table.cast(pa.schema(plain, schema.metadata))
+    require_distinct(file.schema_arrow.names)
+    return file.schema_arrow
 
 
 def _is_no_cell(kind: pa.DataType) -> bool:
@@ -64,7 +78,21 @@ def _is_no_cell(kind: pa.DataType) -> bool:
     return any(check(kind) for check in checks)
 
 
-def _as_frame(table: pa.Table) -> pd.DataFrame:
-    frame = table.to_pandas(date_as_object=False)
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return (frame.reset_index(named) if named else frame).reset_index(drop=True)
+def _letters(cells: pa.ChunkedArray) -> int:
+    lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in cells.chunks)
+    return sum(pc.sum(part, min_count=0).as_py() for part in lengths)
+
+
+def _tidy(name: str, cells: pa.ChunkedArray, options: Options, notes: list[str]) -> pa.Array:
+    """Dictionary text as plain text, without stray spaces and with one spelling for each level."""
+    stored = cells.combine_chunks()
+    trimmed = Distinct.of(pc.utf8_trim_whitespace(pa.chunked_array([stored.dictionary])))
+    codes = pa.array(trimmed.codes).take(stored.indices).fill_null(-1).to_numpy()
+    distinct = Distinct(trimmed.values, codes).without([""])
+    merge = options.merge_levels and name not in options.kinds
+    return (merge_spellings(name, distinct, notes) if merge else distinct).as_arrow()
+
+
+def _as_floats(decimals: pa.ChunkedArray) -> pa.ChunkedArray:
+    """By way of text: Arrow's direct cast can miss the nearest float, and so the model's thresholds."""
+    return decimals.cast(pa.string()).cast(pa.float64())

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
 import pandas as pd
 
 from copylib import progress
@@ -19,13 +18,13 @@ from copylib.data.reading.delimited import find_separator, split_columns
 from copylib.data.reading.limits import LIMITS
 from copylib.data.reading.options import Options
 from copylib.data.reading.parquet import read_parquet
+from copylib.data.text import decode
 from copylib.errors import TableError, listing
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 Source = str | os.PathLike[str] | bytes | IO[Any]
 
 _ZIP, _GZIP, _OLD_OFFICE, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile)
 
 
@@ -168,13 +167,10 @@ def _is_workbook(raw: bytes) -> bool:
 
 
 def _as_utf8(raw: bytes, called: str) -> bytes:
-    # Its own ranking goes by how much like prose the text looks, and a table does not.
-    matches = charset_normalizer.from_bytes(
-        raw, cp_isolation=_ENCODINGS, threshold=9, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    text = "" if match is None else str(match)
-    if match is None or text.lstrip()[:15].lower().startswith(("%pdf", "{", "[{", "<?xml", "<!doc", "<html")):
+    text = decode(raw)
+    if text is None or text[:1000].lstrip().lower().startswith(
+        ("%pdf", "{", "[{", "<?xml", "<!doc", "<html")
+    ):
         raise TableError(
             f"{called} is not a table that can be read. Save it as CSV (UTF-8), xlsx or Parquet."
         )

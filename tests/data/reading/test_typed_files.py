@@ -114,3 +114,25 @@ def test_files_that_unpack_hugely_are_refused(monkeypatch):
     ):
         with pytest.raises(TableError, match="unpacks to more than"):
             read_table(raw)
+
+
+def test_parquet_decimals_are_the_nearest_floats():
+    written = [f"{cents / 100:.2f}" for cents in range(500)]
+    raw = parquet(pa.table({"amount": list(map(decimal.Decimal, written))}))
+    assert read_table(raw)["amount"].tolist() == list(map(float, written))
+
+
+@pytest.mark.parametrize("index", [None, "zip", ["zip", "age"], pd.RangeIndex(5, 11, name="row")])
+def test_a_wide_parquet_in_several_row_groups_is_read_whole(index):
+    table = pd.concat([EXPECTED] * 3, ignore_index=True)
+    table = table.assign(**{f"x{n}": pd.array([n, None] * 3, dtype="Int32") for n in range(40)})
+    table = table.assign(job=["cook", None, "clerk", "vet", "cook", None], none=pd.Series(dtype="str"))
+    stored = table if index is None else table.set_index(index)
+    expected = table if index is None else stored.reset_index()
+    pd.testing.assert_frame_equal(read_table(stored.to_parquet(row_group_size=2)), expected)
+
+
+def test_kinds_overrule_the_types_of_parquet():
+    raw = pd.DataFrame({"zip": [501, 10001], "rate": ["5%", None], "job": ["Cook", "cook"]}).to_parquet()
+    table = read_table(raw, kinds={"zip": "text", "rate": "fraction", "job": "text"})
+    assert table.iloc[0].tolist() == ["501", 0.05, "Cook"] and table["job"][1] == "cook"
