@@ -32,3 +32,8 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     quoted = [f"'{value}'" for value in values]
     more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more
+
+
+def first_line(error: BaseException) -> str:
+    """The start of a library's complaint, to stand in brackets in a message."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:300].rstrip(".:")

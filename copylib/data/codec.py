@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import starmap
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from pandas.api.extensions import ExtensionArray
 
 from copylib.data.labels import Label, find_label
 from copylib.data.schema import Column, Schema, from_days, to_days
 from copylib.errors import TableError
+
+# Columns taken from a matrix at once: enough to use whole cache lines.
+_LOT = 16
 
 
 def encode_numbers(values: pd.Series, *, dates: bool = False) -> np.ndarray:
@@ -34,16 +39,15 @@ def encode_numbers(values: pd.Series, *, dates: bool = False) -> np.ndarray:
 
 def encode_levels(values: pd.Series, levels: Sequence[Label]) -> np.ndarray:
     """Each value's position in `levels`: NaN for a blank, and `len(levels)` for any other value."""
-    codes, seen = pd.factorize(values)
+    codes, distinct = pd.factorize(values.array)
+    seen = np.asarray(distinct.astype(object))
     position: dict[object, int] = {level: index for index, level in enumerate(levels)}
     if any(not isinstance(level, str) for level in levels):
         # True and 3 come back from a text file as "true" and "3".
         found = [position.get(value, find_label(value, levels)) for value in seen]
     else:
         found = [position.get(str(value)) for value in seen]
-    return np.array([len(levels) if index is None else index for index in found] + [np.nan], dtype=float)[
-        codes
-    ]
+    return np.array([*(len(levels) if index is None else index for index in found), np.nan])[codes]
 
 
 class Codec:
@@ -57,9 +61,8 @@ class Codec:
         self.ordered = np.array([column.ordered for column in schema.columns])
         self.whole = np.array([_is_whole(column, rows) for column in schema.columns])
         self.levels = [_levels(column, rows) for column in schema.columns]
-        self._dtypes = [
-            _dtype(column) if rows is None else rows[column.name].dtype for column in schema.columns
-        ]
+        dtypes = {} if rows is None else rows.dtypes.to_dict()
+        self._dtypes = [_dtype(column) if rows is None else dtypes[column.name] for column in schema.columns]
         self._examples = [
             None if rows is None or dtype != np.dtype(object) else next(iter(rows[name].dropna()), None)
             for name, dtype in zip(schema.names, self._dtypes, strict=True)
@@ -85,22 +88,27 @@ class Codec:
 
     def decode(self, matrix: np.ndarray) -> pd.DataFrame:
         """Rows for the model. A code that is no level becomes a blank."""
-        names = self.schema.names
-        return pd.DataFrame({name: self._decode(i, matrix[:, i]) for i, name in enumerate(names)}, copy=False)
+        lots = (matrix[:, start : start + _LOT].copy() for start in range(0, matrix.shape[1], _LOT))
+        columns = starmap(self._decode, enumerate(values for lot in lots for values in lot.T))
+        return pd.DataFrame(dict(zip(self.schema.names, columns, strict=True)), copy=False)
 
-    def _decode(self, index: int, values: np.ndarray) -> pd.Series:
+    def _decode(self, index: int, values: np.ndarray) -> pd.Series | ExtensionArray | np.ndarray:
+        """A bare array where it has the right type as it is, since each Series takes long to make."""
         dtype, choices = self._dtypes[index], self._choices[index]
         if choices is not None:
             codes = np.where(values < len(choices), values, -1).astype(np.intp)
-            return pd.Series(
-                choices.array.take(codes, allow_fill=bool((codes < 0).any())), dtype=None
-            ).astype(dtype if dtype != np.dtype(bool) or codes.min(initial=0) >= 0 else object)
+            blanks = bool(codes.min(initial=0) < 0)
+            taken = choices.array.take(codes, allow_fill=blanks)
+            if isinstance(dtype, pd.StringDtype | pd.CategoricalDtype):
+                return taken
+            return pd.Series(taken).astype(object if blanks and dtype == np.dtype(bool) else dtype)
         values = np.round(values) if self.whole[index] else values
         example = self._examples[index]
         if self.schema.columns[index].kind != "date":
             if isinstance(example, Decimal) or (isinstance(example, Integral) and self.whole[index]):
                 return _exact_numbers(values, Decimal if isinstance(example, Decimal) else int)
-            return pd.Series(values).astype(dtype)
+            plain = isinstance(dtype, np.dtype) and (dtype.kind == "f" or np.isfinite(values).all())
+            return values.astype(dtype) if plain else pd.Series(values).astype(dtype)
         dates = from_days(values)
         if isinstance(example, datetime):
             zoned = dates.dt.tz_localize("UTC").dt.tz_convert(example.tzinfo) if example.tzinfo else dates
@@ -145,7 +153,7 @@ def _choices(
             raise TableError(
                 f"The schema gives '{column.name}' the dtype '{dtype}', unfit for its levels. Remove it."
             ) from None
-    seen = rows[column.name].dropna().drop_duplicates()
+    seen = pd.Series(pd.factorize(rows[column.name].array)[1], dtype=dtype)
     return seen.iloc[np.argsort(encode_levels(seen, levels), kind="stable")]
 
 

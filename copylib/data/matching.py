@@ -105,5 +105,8 @@ def fit_table(
     table: pd.DataFrame, features: Sequence[str], columns: Mapping[str, str] | None = None
 ) -> pd.DataFrame:
     """The model's columns alone, under its names and in its order. `columns` are the user's corrections."""
-    found = require_matches(features, table.columns, "which the model reads", columns)
+    present = table.columns.tolist()
+    if not columns and present == list(features):
+        return table.copy(deep=False)
+    found = require_matches(features, present, "which the model reads", columns)
     return table[list(found.values())].set_axis(list(found), axis=1)

@@ -69,8 +69,8 @@ def _has_numbers(vocabulary: _Vocabulary) -> bool:
 
 
 def _distinct(values: pd.Series) -> set[Any]:
-    distinct = values.unique()
-    return set(distinct[~pd.isna(distinct)].tolist())
+    distinct = np.asarray(values.array.unique(), dtype=object)
+    return set(distinct[~pd.isna(distinct)])
 
 
 def _claim(free: list[_Vocabulary], written: set[Any]) -> bool:

@@ -21,6 +21,7 @@ Kind = Literal["number", "integer", "category", "boolean", "date", "identifier"]
 FEW_VALUES = 20
 _ROWS_OF_ONE_PERSON = 2
 EPOCH = pd.Timestamp("1970-01-01")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|ref|index)$|^id[\W_]|^unnamed)|[a-z]I[dD]$")
 
 
@@ -118,15 +119,15 @@ class Schema(BaseModel):
 
     def select(self, names: Iterable[str]) -> "Schema":
         """The schema of these columns, in this order."""
-        kept = list(names)
+        kept, by_name = list(names), dict(zip(self.names, self.columns, strict=True))
         groups = (tuple(name for name in group if name in kept) for group in self.one_hot)
         return Schema(
-            columns=tuple(self[name] for name in kept), one_hot=tuple(g for g in groups if len(g) > 1)
+            columns=tuple(by_name[name] for name in kept), one_hot=tuple(g for g in groups if len(g) > 1)
         )
 
     @classmethod
     def from_table(cls, table: pd.DataFrame) -> "Schema":
-        columns = tuple(describe(table[name]) for name in require_table(table).columns)
+        columns = tuple(describe(values) for _, values in require_table(table).items())
         return cls(columns=columns, one_hot=_one_hot_groups(table, columns))
 
     @classmethod
@@ -183,7 +184,7 @@ def typed(values: pd.Series) -> pd.Series:
 
 def describe(values: pd.Series) -> Column:
     """Work out one column's kind and summary."""
-    known = typed(values.dropna())
+    known = typed(values.dropna() if values.hasnans else values)
     facts: dict[str, Any] = {
         "name": values.name,
         "blanks": 1 - len(known) / len(values),
@@ -199,18 +200,19 @@ def describe(values: pd.Series) -> Column:
             t.to_pydatetime() for t in from_days(np.array([days.min(), days.max(), days.mean()]))
         )
         return Column(**facts, kind="date", low=low, high=high, mean=mean, spread=float(days.std()))
-    counts = known.value_counts()
-    personal = counts[(counts > 0) & (counts <= _ROWS_OF_ONE_PERSON)]
+    codes, seen = pd.factorize(known.array)
+    counts = np.bincount(codes)
+    personal = counts[counts <= _ROWS_OF_ONE_PERSON]
     if len(personal) > FEW_VALUES and personal.sum() > len(known) / 3:
         # Such values as names and addresses: to list them would be to list the people.
         if personal.sum() > 0.9 * len(known):
             return Column(**facts, kind="identifier")
-        return Column(**facts, kind="category", **_levels(counts, least=_ROWS_OF_ONE_PERSON + 1))
+        return Column(**facts, kind="category", **_levels(seen, counts, least=_ROWS_OF_ONE_PERSON + 1))
     if isinstance(known.dtype, pd.CategoricalDtype):
         facts["dtype"] = "ordered category" if known.dtype.ordered else "category"
         facts["categories"] = tuple(map(_label, known.dtype.categories))
     boolean = types.is_bool_dtype(known) and "categories" not in facts
-    return Column(**facts, kind="boolean" if boolean else "category", **_levels(counts))
+    return Column(**facts, kind="boolean" if boolean else "category", **_levels(seen, counts))
 
 
 def _label(level: object) -> Label:
@@ -224,8 +226,8 @@ def _holds_dates(known: pd.Series) -> bool:
     if types.infer_dtype(known) in ("datetime64", "date"):
         return True
     # A handful of dates written as text are better kept as the levels that the model knows.
-    looks_iso = types.is_string_dtype(known) and known.head(100).str.fullmatch(r"\d{4}-\d\d-\d\d").all()
-    return bool(looks_iso and known.nunique() > FEW_VALUES and not np.isnan(to_days(known)).any())
+    looks_iso = all(isinstance(cell, str) and _ISO_DATE.fullmatch(cell) for cell in known.array[:100])
+    return looks_iso and known.nunique() > FEW_VALUES and not np.isnan(to_days(known)).any()
 
 
 def _describe_numbers(known: pd.Series) -> dict[str, Any]:
@@ -238,20 +240,21 @@ def _describe_numbers(known: pd.Series) -> dict[str, Any]:
     facts: dict[str, Any] = {"kind": "integer" if whole else "number", "low": low, "high": high}
     # A code such as 1e308 for "unknown" would overflow a plain sum of squares.
     unit = 2.0 ** (np.frexp(max(-low, high))[1] - 1)
-    mean, spread = (numbers / unit).mean() * unit, (numbers / unit).std() * unit
-    facts |= {"mean": float(np.clip(mean, low, high)), "spread": float(spread)}
+    scaled = numbers / unit
+    facts |= {"mean": min(max(float(scaled.mean() * unit), low), high), "spread": float(scaled.std() * unit)}
     if whole and len(known) > FEW_VALUES and _IDENTIFIER_NAME.search(str(known.name)) and known.is_unique:
         return facts | {"kind": "identifier"}
     if len(pd.unique(numbers[:2000])) <= FEW_VALUES:
-        counts = pd.Series(numbers).value_counts()
+        codes, seen = pd.factorize(numbers)
         # Values are listed only where they repeat: otherwise the list would be the rows.
-        if len(counts) <= max(2, min(FEW_VALUES, len(numbers) // 4)):
-            facts |= _levels(counts)
+        if len(seen) <= max(2, min(FEW_VALUES, len(numbers) // 4)):
+            facts |= _levels(seen, np.bincount(codes))
     return facts
 
 
-def _levels(counts: pd.Series, least: int = 1) -> dict[str, Any]:
-    listed = ((level, n) for level, n in counts.items() if n >= least)
+def _levels(seen: Any, counts: np.ndarray, least: int = 1) -> dict[str, Any]:
+    kept = counts >= least
+    listed = zip(np.asarray(seen[kept].astype(object)), counts[kept].tolist(), strict=True)
     pairs = sorted(listed, key=lambda pair: (-pair[1], str(pair[0])))
     total = counts.sum()
     return {

@@ -12,8 +12,8 @@ import pandas as pd
 from copylib.data.columns import as_names
 from copylib.data.labels import Label, find_label
 from copylib.models.backend import Backend, Reply
+from copylib.models.estimators import backend_for
 from copylib.models.files.card import Exported
-from copylib.models.files.estimators import backend_for
 from copylib.models.files.opening import open_path
 from copylib.models.missing import MissingDetailError
 from copylib.models.model import Model
@@ -49,12 +49,16 @@ def as_model(source: Any) -> Model:
     return load_model(source)
 
 
+def is_url(source: object) -> bool:
+    """Of any scheme, so that a mistyped one is refused as an address and not looked for as a file."""
+    return isinstance(source, str) and bool(re.match(r"\s*[A-Za-z][\w+.-]+://", source))
+
+
 def _connect(source: Any, protocol: str | None, trust_pickle: bool) -> Backend:
-    is_url = isinstance(source, str) and re.match(r"\s*[A-Za-z][\w+.-]+://", source)
-    if is_url or type(source).__module__.startswith("copylib.models.endpoint"):
+    if is_url(source) or type(source).__module__.startswith("copylib.models.endpoint"):
         from copylib.models.endpoint import Endpoint, EndpointBackend
 
-        endpoint = Endpoint(source.strip(), protocol=protocol) if is_url else source
+        endpoint = Endpoint(source, protocol=protocol) if is_url(source) else source
         return EndpointBackend(replace(endpoint, protocol=protocol or endpoint.protocol))
     if isinstance(source, str | PathLike):
         backend, signature = open_path(Path(source).expanduser(), trust_pickle=trust_pickle)

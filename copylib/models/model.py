@@ -8,11 +8,19 @@ import numpy as np
 import pandas as pd
 
 from copylib import progress
-from copylib.data.columns import as_names, require_table
+from copylib.data.columns import as_names, require_frame, require_table
 from copylib.data.labels import Label, find_label, plain, spelling
 from copylib.data.matching import fit_table, require_matches
 from copylib.data.respelling import Speller
-from copylib.errors import BudgetError, CopylibError, ModelError, NoScoresError, TableError, listing
+from copylib.errors import (
+    BudgetError,
+    CopylibError,
+    ModelError,
+    NoScoresError,
+    TableError,
+    first_line,
+    listing,
+)
 from copylib.models.answers import Answers, decide, locate_favourable
 from copylib.models.backend import Backend, Reply
 
@@ -190,19 +198,16 @@ class Model:
         if isinstance(table, pd.DataFrame) and not len(table):
             empty = np.empty((0, len(self.classes_))) if self.has_scores else None
             return Answers(self.classes_, np.empty(0, dtype=np.intp), empty, self._favourable)
-        features = self.features or list(require_table(table).columns)
-        rows = self._fit(require_table(table), features)
+        rows = self._fit(require_frame(table))
         if len(table) > self.remaining:
             raise BudgetError(
                 f"This needs {len(table):,} more queries, but only {int(self.remaining):,} of the budget are "
                 "left. Allow more queries."
             )
-        size = max(1000, BATCH_CELLS // len(features))
+        size = max(1000, BATCH_CELLS // rows.shape[1])
         cut = self.threshold is not None
-        batches = [
-            self._settle(*self._reply(rows.iloc[start : start + size], labels and not cut, scores or cut))
-            for start in range(0, len(rows), size)
-        ]
+        lots = (rows.iloc[at : at + size] for at in range(0, len(rows), size)) if len(rows) > size else [rows]
+        batches = [self._settle(*self._reply(lot, labels and not cut, scores or cut)) for lot in lots]
         parts = [batch.scores for batch in batches if batch.scores is not None]
         answers = Answers(
             self.classes_,
@@ -217,9 +222,10 @@ class Model:
             )
         return answers
 
-    def _fit(self, table: pd.DataFrame, features: list[str]) -> pd.DataFrame:
+    def _fit(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table's columns and levels, as the backend spells them."""
-        rows = fit_table(table, features)
+        features = self.features or table.columns.tolist()
+        rows = require_table(fit_table(table, features))
         if self._own_names not in (None, features):
             rows.columns = self._own_names
         self._known.speller = self._known.speller or Speller(getattr(self.backend, "vocabularies", ()))
@@ -236,22 +242,22 @@ class Model:
     def _reply(self, rows: pd.DataFrame, labels: bool, scores: bool) -> tuple[Reply, np.ndarray]:
         """The backend's reply, and which rows it covers."""
         progress.step()
+        count = len(rows)
         model: Model | None = self
         while model:
-            model.queries, model = model.queries + len(rows), model._parent
+            model.queries, model = model.queries + count, model._parent
         labels = labels or not (self._known.proven and self._known.scored)
+        rows.index = pd.RangeIndex(count)
         try:
-            reply = self.backend.answer(rows.reset_index(drop=True), labels=labels, scores=scores)
+            reply = self.backend.answer(rows, labels=labels, scores=scores)
         except CopylibError:
             raise
         except Exception as error:
-            cause = (str(error).strip().splitlines() or [""])[0][:300].rstrip(".")
-            raise ModelError(
-                f"The model could not answer ({type(error).__name__}: {cause}). "
-                "Check that the table has the columns, types and levels that it was trained on."
-            ) from error
+            cause = f"The model could not answer ({type(error).__name__}: {first_line(error)})."
+            remedy = "Check that the table has the columns, types and levels that it was trained on."
+            raise ModelError(" ".join([cause, *getattr(self.backend, "notes", ()), remedy])) from error
         self._require_same_model()
-        return reply, np.ones(len(rows), dtype=bool) if reply.failed is None else ~reply.failed
+        return reply, np.ones(count, dtype=bool) if reply.failed is None else ~reply.failed
 
     def _settle(self, reply: Reply, answered: np.ndarray) -> Answers:
         if reply.classes is not None and not self._known.declared:

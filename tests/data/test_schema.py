@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -145,3 +146,26 @@ def test_a_dtype_left_behind_by_an_edit_is_refused():
 def test_saving_into_a_missing_folder_is_refused(table, tmp_path):
     with pytest.raises(CopylibError, match="cannot be saved"):
         Schema.from_table(table).save(tmp_path / "absent" / "schema.json")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.Series([None, [1, 2]]),
+        pd.Series(["a", {"b": 1}]),
+        pd.Series([np.zeros(2), np.ones(3)]),
+        pd.Series([[1], [2]], dtype=pd.ArrowDtype(pa.list_(pa.int64()))),
+    ],
+)
+def test_a_column_of_lists_or_records_is_refused_by_name(cells):
+    with pytest.raises(CopylibError, match="lists or records in the column 'tags'"):
+        Schema.from_table(pd.DataFrame({"age": [30, 40], "tags": cells}))
+
+
+def test_a_wide_table_survives_the_codec(table):
+    wide = pd.concat([table.add_prefix(f"{number} ") for number in range(3)], axis=1)
+    codec = Codec.from_table(wide)
+    matrix = codec.encode(wide)
+    decoded = codec.decode(matrix)
+    matrix[:] = 0
+    pd.testing.assert_frame_equal(decoded, wide)

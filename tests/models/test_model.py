@@ -97,3 +97,20 @@ def test_progress_nests_and_cancelling_stops_the_asking():
     with progress.watching(cancel), pytest.raises(Cancelled):
         model.predict(TABLE)
     assert model.queries == 0
+
+
+def test_lists_are_refused_only_in_a_column_that_the_model_reads():
+    tagged = TABLE.assign(other=[[1], [2], [], {}])
+    assert list(copylib.load_model(Scorer()).predict(tagged)) == ["bad", "good", "good", "good"]
+    with pytest.raises(CopylibError, match="lists or records in the column 'other'"):
+        copylib.load_model(lambda rows: [1] * 4).predict(tagged)
+
+
+def test_a_model_that_writes_in_its_rows_leaves_the_table_alone():
+    def careless(rows):
+        rows.loc[0, "chance"] = rows["new"] = 1
+        return rows["new"]
+
+    table = TABLE.set_axis([9, 8, 7, 6])
+    copylib.load_model(careless).predict(table)
+    pd.testing.assert_frame_equal(table, TABLE.set_axis([9, 8, 7, 6]))

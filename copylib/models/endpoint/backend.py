@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from copylib.data.profiles import row_keys
 from copylib.models.backend import Reply
 from copylib.models.endpoint import replies
 from copylib.models.endpoint.batching import Batcher
-from copylib.models.endpoint.cache import AnswerCache, cache_file, row_keys
+from copylib.models.endpoint.cache import AnswerCache, cache_file
 from copylib.models.endpoint.requests import template_columns
 from copylib.models.endpoint.settings import Endpoint
 

@@ -22,10 +22,6 @@ _FORMAT = 1
 _SUFFIX = ".answers"
 
 
-def row_keys(rows: pd.DataFrame) -> np.ndarray:
-    return np.asarray(pd.util.hash_pandas_object(rows, index=False))
-
-
 def cache_file(endpoint: Endpoint, rows: pd.DataFrame) -> Path:
     """One file for each endpoint and set of columns. A new token does not lose the answers."""
     folder = locations.home() / "answers" if endpoint.cache is True else Path(str(endpoint.cache))

@@ -12,16 +12,10 @@ from copylib.errors import listing
 from copylib.models.backend import Reply
 from copylib.models.endpoint.settings import Endpoint
 
-_LABEL_NAMES: tuple[str, ...] = (
-    "predict",
-    "label",
-    "output_label",
-    "prediction",
-    "predicted_class",
-    "decision",
-    "class",
+_LABEL_NAMES = (
+    *("predict", "label", "output_label", "prediction", "predicted_class", "decision", "class"),
+    *("predictions", "labels", "decisions", "outputs", "results"),
 )
-_LABEL_NAMES += ("predictions", "labels", "decisions", "outputs", "results")
 _SCORE_NAMES = ("predict_proba", "probabilities", "output_probability", "probability", "proba", "scores")
 
 

@@ -1,8 +1,11 @@
 """CatBoost models, from `.cbm` or in memory."""
 
+from functools import partial
+
 import catboost
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from pandas.api.types import infer_dtype
 
 from copylib.data.codec import encode_numbers
@@ -40,10 +43,12 @@ class CatBoostBackend:
             name: self._words(values) if index in self._categories + self._texts else encode_numbers(values)
             for index, (name, (_, values)) in enumerate(zip(self._names, rows.items(), strict=True))
         }
-        pool = catboost.Pool(pd.DataFrame(columns), cat_features=self._categories, text_features=self._texts)
+        kinds, threads = {"cat_features": self._categories, "text_features": self._texts}, cpu_count()
+        pool = catboost.Pool(pd.DataFrame(columns), **kinds, thread_count=threads)
+        predict = partial(self.model.predict, pool, thread_count=threads)
         return Reply(
-            labels=self.model.predict(pool, prediction_type="Class") if labels else None,
-            scores=self.model.predict(pool, prediction_type="Probability") if scores else None,
+            labels=predict(prediction_type="Class") if labels else None,
+            scores=predict(prediction_type="Probability") if scores else None,
         )
 
     @staticmethod

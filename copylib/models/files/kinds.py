@@ -1,13 +1,14 @@
 """Telling a model file's kind from its content, and handing it to the reader for that kind."""
 
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 
-from copylib.errors import CopylibError, ModelError
+from copylib.errors import CopylibError, ModelError, first_line
 from copylib.models.backend import Backend
 
 _HEAD = 65_536
@@ -29,8 +30,11 @@ class Kind:
             return import_module(f"copylib.models.files.{self.reader}")
 
     def read(self, raw: bytes) -> Backend:
-        with explained(self.name):
-            backend: Backend = self.import_reader().read(raw)
+        """A warning of another scikit-learn goes into the backend's `notes`, and so into reports."""
+        reader = self.import_reader()
+        with warnings.catch_warnings(record=True, action="always") as heard, explained(self.name, heard):
+            backend: Backend = reader.read(raw)
+        vars(backend)["notes"] = _version_notes(heard)
         return backend
 
 
@@ -70,7 +74,7 @@ def recognise(raw: bytes) -> Kind:
 
 
 @contextmanager
-def explained(kind: str) -> Iterator[None]:
+def explained(kind: str, heard: Sequence[warnings.WarningMessage] = ()) -> Iterator[None]:
     """Turn whatever a library raises about a file into one sentence."""
     try:
         yield
@@ -85,7 +89,19 @@ def explained(kind: str) -> Iterator[None]:
         )
         raise ModelError(f"This {kind} file needs '{error.name}', which is not installed. {remedy}") from None
     except Exception as error:
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".:")
-        raise ModelError(
-            f"The {kind} file cannot be read ({cause}). It may be damaged or cut short: save it again."
-        ) from error
+        remedy = " ".join(_version_notes(heard)) or "It may be damaged or cut short: save it again."
+        raise ModelError(f"The {kind} file cannot be read ({first_line(error)}). {remedy}") from error
+
+
+def _version_notes(heard: Sequence[warnings.WarningMessage]) -> list[str]:
+    """scikit-learn warns once for each part of an estimator that another of its versions saved."""
+    versions = {
+        (facts["original_sklearn_version"], facts["current_sklearn_version"])
+        for warning in heard
+        if "original_sklearn_version" in (facts := vars(warning.message))
+    }
+    return [
+        f"The model was saved by scikit-learn {saved} and is run here by {ours}, which does not promise the "
+        "same answers. To be sure of them, ask for it as ONNX, or serve it and give its URL."
+        for saved, ours in sorted(versions)
+    ]

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
+from joblib import cpu_count
 
 from copylib.data.codec import encode_numbers
 from copylib.errors import ModelError, listing
@@ -53,7 +54,7 @@ class OnnxBackend:
         graph = model.graph
         self.classes = onnx_graph.unzip_scores(graph)
         options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
+        options.log_severity_level, options.intra_op_num_threads = 4, cpu_count()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(
             model.SerializeToString(), options, providers=["CPUExecutionProvider"]

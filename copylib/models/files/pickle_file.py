@@ -5,7 +5,7 @@ import io
 import joblib
 
 from copylib.models.backend import Backend
-from copylib.models.files.estimators import backend_for
+from copylib.models.estimators import backend_for
 
 
 def read(raw: bytes) -> Backend:

@@ -7,8 +7,8 @@ import skops.io
 
 from copylib.errors import ModelError, listing
 from copylib.models.backend import Backend
+from copylib.models.estimators import backend_for, parts_of
 from copylib.models.files.card import Card, Exported
-from copylib.models.files.estimators import backend_for, parts_of
 from copylib.models.files.limits import open_archive
 
 _TREE = "sklearn.tree._tree.Tree"

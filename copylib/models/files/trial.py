@@ -3,6 +3,7 @@
 This is no sandbox: it protects the server from crashes, not from a pickle's code.
 """
 
+import gc
 import hashlib
 import json
 import os
@@ -76,6 +77,7 @@ def _be_child() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(ValueError):  # A lower limit is already set.
             resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY_BYTES, MOST_MEMORY_BYTES))
+    gc.disable()  # Most of this process's life is imports, which leave little to collect.
     raw = sys.stdin.buffer.read()
     try:
         backend = recognise(raw).read(raw)

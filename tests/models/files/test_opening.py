@@ -6,12 +6,16 @@ import zipfile
 from pathlib import Path
 
 import joblib
+import pandas as pd
 import pytest
 import skops.io
 import yaml
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from copylib import load_model
+from copylib import audit, load_model
 from copylib.errors import ModelError
 from copylib.models.files import limits
 from copylib.models.missing import MissingDetailError
@@ -133,3 +137,18 @@ def test_a_missing_reader_is_named_with_its_command(tmp_path, monkeypatch, conte
     (tmp_path / "m").write_bytes(content)
     with pytest.raises(ModelError, match=rf'pip install "copylib\[{extra}\]"'):
         load_model(tmp_path / "m")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("save", [pickle.dumps, skops.io.dumps])
+def test_another_scikit_learn_is_one_note_and_no_warning(save, tmp_path, monkeypatch):
+    rows = pd.DataFrame({"x": range(40)})
+    fitted = make_pipeline(StandardScaler(), LogisticRegression()).fit(rows, rows["x"] > 20)
+    with monkeypatch.context() as patch:
+        patch.setattr("sklearn.base.__version__", "1.5.2")
+        (tmp_path / "model").write_bytes(save(fitted))
+    model = load_model(tmp_path / "model", trust_pickle=True, favourable=True)
+    notes = audit(model, rows, risks=["accuracy"]).notes
+    assert sum("saved by scikit-learn 1.5.2" in note for note in notes) == 1
+    with pytest.raises(ModelError, match=r"could not answer.*scikit-learn 1\.5\.2"):
+        model.predict(rows.assign(x="word"))

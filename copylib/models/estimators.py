@@ -1,6 +1,7 @@
-"""Fitted objects, whether given in memory or read from skops or pickle, each with rows like its own."""
+"""Fitted objects and functions, whether given in memory or read from skops or pickle."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,8 +12,7 @@ from copylib.errors import ModelError
 from copylib.models.backend import Backend, Reply
 from copylib.models.files.values import is_text, trial_matrix
 from copylib.models.missing import require_width
-from copylib.models.objects import EstimatorBackend, FunctionBackend
-from copylib.models.threads import in_shares
+from copylib.models.threads import in_shares, one_openmp_thread
 
 _LIBRARIES = ("sklearn", "xgboost", "lightgbm")
 # Their `predict` is the likeliest class of `predict_proba`. That is not so of SVC, or with a tuned cut-off.
@@ -28,6 +28,8 @@ _GIVE_THE_LIKELIEST = (
     "XGBClassifier",
 )
 _TIE = 1e-6
+# Fewer rows than this do not repay OpenMP's waiting.
+_MANY_ROWS = 20_000
 
 
 def backend_for(source: Any) -> Backend:
@@ -52,7 +54,7 @@ def backend_for(source: Any) -> Backend:
         from copylib.models.files.catboost_file import CatBoostBackend
 
         return CatBoostBackend(source)
-    return FittedBackend(source) if hasattr(source, "predict") else FunctionBackend(source)
+    return EstimatorBackend(source) if hasattr(source, "predict") else FunctionBackend(source)
 
 
 def _origin(thing: object) -> tuple[str, str]:
@@ -99,12 +101,37 @@ def _contents(estimator: Any) -> Iterator[Any]:
             waiting += list(thing.flat)
 
 
-class FittedBackend(EstimatorBackend):
-    """An estimator that may wrap a booster, which reads text only as the pandas type `category`."""
+def _call(method: Callable[[Any], Any], rows: pd.DataFrame | np.ndarray) -> np.ndarray:
+    """In this thread, since the user's code may not be safe in several."""
+    with one_openmp_thread() if len(rows) < _MANY_ROWS else nullcontext():
+        return np.asarray(method(rows))
+
+
+class FunctionBackend:
+    """A function from a DataFrame to labels."""
+
+    features = None
+    classes = None
+    scored = False
+
+    def __init__(self, function: Callable[[pd.DataFrame], Any]) -> None:
+        self.function = function
+
+    def answer(self, rows: pd.DataFrame, *, labels: bool, scores: bool) -> Reply:
+        return Reply(labels=_call(self.function, rows))
+
+
+class EstimatorBackend:
+    """Anything with scikit-learn's `predict`. A booster inside it reads text only as pandas categories."""
 
     def __init__(self, estimator: Any) -> None:
-        super().__init__(estimator)
-        self._width = getattr(estimator, "n_features_in_", None) if self.features is None else None
+        self.estimator = estimator
+        names, classes = getattr(estimator, "feature_names_in_", None), getattr(estimator, "classes_", None)
+        self.features = None if names is None else [str(name) for name in names]
+        self.classes = None if classes is None else list(classes)
+        self.scored = hasattr(estimator, "predict_proba")
+        # Only one that was fitted on arrays has a width but no names.
+        self._width = getattr(estimator, "n_features_in_", None) if names is None else None
         self._wants_categories = any(map(_reads_categories, parts_of(estimator)))
         self.vocabularies = [
             list(levels)
@@ -116,23 +143,26 @@ class FittedBackend(EstimatorBackend):
         self._gives_the_likeliest = library in _LIBRARIES and name in _GIVE_THE_LIKELIEST
         # Other kinds spend their time in BLAS, which has threads of its own, or in Python.
         kind = type(last).__module__.startswith(("sklearn.ensemble", "sklearn.svm"))
-        if kind and all(map(_suits_threads, _contents(estimator))):
-            self._call = in_shares
+        self._call = in_shares if kind and all(map(_suits_threads, _contents(estimator))) else _call
 
     def answer(self, rows: pd.DataFrame, *, labels: bool, scores: bool) -> Reply:
         if self._width is not None:
             require_width(rows, self._width)
         if self._wants_categories:
             rows = rows.astype({name: "category" for name, values in rows.items() if is_text(values)})
-        if not (labels and scores and self._gives_the_likeliest):
-            return super().answer(rows, labels=labels, scores=scores)
-        chances = super().answer(rows, labels=False, scores=True).scores
-        if chances is None or chances.ndim != 2 or chances.shape[1] < 2:
-            return super().answer(rows, labels=True, scores=True)
+        given = rows if self._width is None else rows.to_numpy()
+        if not (scores and self.scored):
+            return Reply(labels=self._call(self.estimator.predict, given))
+        chances = self._call(self.estimator.predict_proba, given)
+        return Reply(labels=self._labels(given, chances) if labels else None, scores=chances)
+
+    def _labels(self, given: pd.DataFrame | np.ndarray, chances: np.ndarray) -> np.ndarray:
+        if not self._gives_the_likeliest or chances.ndim != 2 or chances.shape[1] < 2:
+            return self._call(self.estimator.predict, given)
         likeliest = np.asarray(self.estimator.classes_)[chances.argmax(axis=1)]
         if (tied := ~(np.ptp(np.sort(chances)[:, -2:], axis=1) > _TIE)).any():
-            likeliest[tied] = super().answer(rows[tied], labels=True, scores=False).labels
-        return Reply(labels=likeliest, scores=chances)
+            likeliest[tied] = self._call(self.estimator.predict, given[tied])
+        return likeliest
 
     def rehearse(self) -> None:
         """Ask the last step alone, which reads plain numbers: earlier ones would refuse made-up rows."""
