@@ -1,13 +1,12 @@
 """`explain` against shap's PermutationExplainer at its defaults: error from exact values, and queries.
 
-Run as `python -m benchmarks.explanations DATA_FOLDER [--quick]`. Exact values come from every subset of 15
-columns, and for wider forests from shap's TreeExplainer.
+    python -m benchmarks.explanations DATA_FOLDER [--quick] [--scheduler ADDRESS]
+
+Exact values come from every subset of 15 columns, and for wider forests from shap's TreeExplainer.
 """
 
-import sys
-import warnings
 from math import comb
-from pathlib import Path
+from operator import call
 
 import numpy as np
 import pandas as pd
@@ -19,11 +18,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import copylib
+from benchmarks.jobs import gather, parser_for
 from copylib.measures.cells import Cells
-from copylib.measures.explanation import IMPORTANCE_ROWS, measure_importance
+from copylib.measures.importance import IMPORTANCE_ROWS, measure_importance
 from copylib.measures.shapley import Game
 
 BACKGROUNDS = (100, 25)
+LABELS_ONLY = "boosted, labels only"
 
 
 def forest():
@@ -39,6 +40,7 @@ MODELS = {
     "forest": forest,
     "logistic": lambda: make_pipeline(StandardScaler(), LogisticRegression()),
     "network": lambda: make_pipeline(StandardScaler(), MLPClassifier((32,), max_iter=60, random_state=0)),
+    LABELS_ONLY: boosted,
 }
 
 
@@ -73,33 +75,31 @@ def compare(name, model, rows, background, exact):
             rows.to_numpy(), silent=True
         )
     )
-    print(
+    return (
         f"{name:22}{rows.shape[1]:8}{len(background):11}{ours[0]:10.5f}{theirs[0]:10.5f}"
-        f"{ours[0] / theirs[0]:8.2f}{ours[1]:9,.0f}{theirs[1]:9,.0f}{ours[1] / theirs[1]:8.3f}",
-        flush=True,
+        f"{ours[0] / theirs[0]:8.2f}{ours[1]:9,.0f}{theirs[1]:9,.0f}{ours[1] / theirs[1]:8.3f}"
     )
 
 
-def narrow(table, good, count):
-    fitted = {name: make().fit(table, good) for name, make in MODELS.items()}
-    models = {name: copylib.load_model(each, favourable=1) for name, each in fitted.items()}
-    models["boosted, labels only"] = copylib.load_model(
-        lambda rows: (fitted["boosted"].predict_proba(rows)[:, 1] >= 0.8).astype(int),
-        favourable=1,
-        classes=[0, 1],
-    )
+def narrow(name, table, good, count):
+    fitted = MODELS[name]().fit(table, good)
+    model = copylib.load_model(fitted, favourable=1)
+    if name == LABELS_ONLY:
+        model = copylib.load_model(
+            lambda rows: (fitted.predict_proba(rows)[:, 1] >= 0.8).astype(int), favourable=1, classes=[0, 1]
+        )
     rows, lenders = table.tail(count), table.head(max(BACKGROUNDS)).to_numpy()
-    for name, model in models.items():
-        favour = as_function(model, table.columns)
-        exact = np.array([[by_every_subset(favour, row, b) for b in lenders] for row in rows.to_numpy()])
-        for size in BACKGROUNDS:
-            compare(name, model, rows, table.head(size), exact[:, :size].mean(axis=1))
+    favour = as_function(model, table.columns)
+    exact = np.array([[by_every_subset(favour, row, b) for b in lenders] for row in rows.to_numpy()])
+    return "\n".join(
+        compare(name, model, rows, table.head(size), exact[:, :size].mean(axis=1)) for size in BACKGROUNDS
+    )
 
 
 def wide(table, good, count):
     fitted, rows, background = forest().fit(table, good), table.tail(count), table.head(100)
     exact = shap.TreeExplainer(fitted, background).shap_values(rows, check_additivity=False)[..., 1]
-    compare("forest", copylib.load_model(fitted, favourable=1), rows, background, exact)
+    return compare("forest", copylib.load_model(fitted, favourable=1), rows, background, exact)
 
 
 def overall(table, good):
@@ -110,25 +110,27 @@ def overall(table, good):
     game = Game(model, cells, model.favour(cells.rows))
     before, found = model.queries, measure_importance(game, IMPORTANCE_ROWS, np.random.default_rng(0))
     ours = found.table.set_index("column")["importance"]
-    print(
+    return (
         f"Overall importance: {(model.queries - before) / found.rows:.0f} queries a row; rank correlation "
         f"{ours.corr(truth, method='spearman'):.2f}; sum {ours.sum() / truth.sum():.2f} of the exact one; "
         f"largest error in a share {(ours / ours.sum() - truth / truth.sum()).abs().max():.3f}"
     )
 
 
-def main(folder, count):
-    warnings.simplefilter("ignore")
+def main():
+    parser = parser_for(__doc__)
+    parser.add_argument("--quick", action="store_true", help="explain two rows, not eight")
+    given = parser.parse_args()
+    folder, count = given.folder, 2 if given.quick else 8
     taiwan = pd.read_csv(folder / "credit/taiwan_credit_default.csv").sample(4000, random_state=0)
     good, numbers = (taiwan.pop("default") == "no").astype(int), taiwan.select_dtypes("number").astype(float)
     musk = pd.read_csv(folder / "uci/musk-2.csv.gz").sample(4000, random_state=0)
     print(f"{'model':22} columns background     error    shap's   ratio  queries   shap's   ratio")
-    narrow(numbers.iloc[:, [*range(11), *range(14, 18)]], good, count)
-    wide(numbers, good, count)
-    for columns in (40, 60, 80, 100):
-        wide(musk.iloc[:, :columns], musk["target"], count)
-    overall(numbers, good)
+    jobs = [(narrow, name, numbers.iloc[:, [*range(11), *range(14, 18)]], good, count) for name in MODELS]
+    jobs += [(wide, numbers, good, count)]
+    jobs += [(wide, musk.iloc[:, :columns], musk["target"], count) for columns in (40, 60, 80, 100)]
+    print(*gather(call, [*jobs, (overall, numbers, good)], given.scheduler), sep="\n")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), 2 if "--quick" in sys.argv else 8)
+    main()

@@ -57,7 +57,7 @@ class Check:
 def show(value: float, unit: Unit = "number") -> str:
     """A figure as messages print it. "points" is a difference between two shares."""
     if unit == "share":
-        return f"{value:.2%}" if 0 < value < 0.001 else f"{value:.1%}"
+        return f"{value:.2%}" if 0 < min(value, 1 - value) < 0.001 else f"{value:.1%}"
     if unit == "points":
         return f"{round(100 * value, 1) + 0:.1f} points"
     return f"{value:,.0f}" if unit == "count" else f"{round(value, 3) + 0:,.3f}".removesuffix("0")

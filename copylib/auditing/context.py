@@ -12,7 +12,9 @@ from copylib.data.codec import Codec
 from copylib.data.labels import Label, plain
 from copylib.data.schema import Schema
 from copylib.measures.cells import Cells
+from copylib.measures.group_table import one_sided
 from copylib.measures.groups import Groups
+from copylib.measures.reidentification import count_in, row_keys
 from copylib.models.answers import Answers
 from copylib.models.model import Model
 
@@ -63,6 +65,10 @@ class Sample:
         """Whose real outcome was the favourable one."""
         return self.outcomes == self.answers.favourable_index
 
+    @property
+    def one_sided(self) -> bool:
+        return one_sided(self.answers, self.outcomes, self.weights)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Context(Sample):
@@ -106,15 +112,26 @@ class Context(Sample):
         return plain(self.answers.classes[self.answers.favourable_index])
 
     @property
+    def one_sided(self) -> bool:
+        return self.once("one_sided", lambda: one_sided(self.answers, self.outcomes, self.weights))
+
+    def require_both_sides(self) -> None:
+        if self.one_sided:
+            raise NotAssessed(
+                "It needs outcomes after every decision, and they are all but missing after one."
+            )
+
+    @property
     def trained_on(self) -> np.ndarray:
         """Which rows are among the training rows. Rows that repeat within a table do not count."""
 
         def match() -> np.ndarray:
             if self.training is None or not self.features:
                 return np.zeros(len(self.rows), dtype=bool)
-            ours, theirs = (_fingerprints(t[self.features[:30]]) for t in (self.rows, self.training))
-            lone = (ours.isin(theirs.drop_duplicates(keep=False)) & ~ours.duplicated(keep=False)).to_numpy()
-            return lone & (theirs.nunique() > 0.9 * len(theirs))
+            ours, theirs = (row_keys(table, self.features[:30]) for table in (self.rows, self.training))
+            found = count_in(ours, theirs) == 1
+            found[found] = count_in(ours[found], ours[found]) == 1
+            return found & (len(pd.unique(theirs)) > 0.9 * len(theirs))
 
         return self.once("trained_on", match)
 
@@ -164,6 +181,15 @@ class Context(Sample):
         pool = np.flatnonzero(usable if among is None else usable & among)
         return self.rng.choice(pool, min(most, len(pool)), replace=False)
 
+    def draw(self, most: int) -> tuple[Cells, np.ndarray]:
+        """The features of some answered rows, in random order, and their positions. Weights set the odds."""
+        rows = self.sample(50 * most)
+        if len(rows) < 2:
+            raise NotAssessed("It needs at least two rows that the model answers.")
+        weights, count = self.weights[rows], min(most, len(rows))
+        rows = self.rng.choice(rows, count, p=weights / weights.sum()) if np.ptp(weights) else rows[:count]
+        return Cells(self.rows.iloc[rows][self.features], self.codec.schema.one_hot), rows
+
     def afford(self, wanted: int, each: float = 1, least: int = 30) -> int:
         """How many of `wanted` things, at `each` queries apiece, the budget allows. Too few is refused."""
         count, least = int(min(wanted, self.model.remaining / each)), min(least, wanted)
@@ -185,8 +211,3 @@ def _codec(rows: pd.DataFrame) -> Codec:
     schema = Schema.from_table(rows)
     names = [schema.names[index] for index in _text_identifiers(schema)]
     return Codec(schema, rows.assign(**{name: rows[name].dropna().head(IDENTIFIERS) for name in names}))
-
-
-def _fingerprints(rows: pd.DataFrame) -> pd.Series:
-    alike = rows.astype({name: "float32" for name in rows if pd.api.types.is_numeric_dtype(rows[name])})
-    return pd.util.hash_pandas_object(alike, index=False)

@@ -6,7 +6,7 @@ from typing import Any
 
 from copylib.auditing.context import Context
 from copylib.auditing.finding import json_ready
-from copylib.measures.group_table import MOST_INTERSECTIONS, one_sided
+from copylib.measures.group_table import MOST_INTERSECTIONS
 from copylib.measures.groups import RARE
 
 
@@ -72,7 +72,7 @@ def _on_outcomes(context: Context) -> Iterator[str]:
         f"Outcomes are known for {known:,} of {rows:,} rows. Decision rates use every row; accuracy uses "
         "those with outcomes, and cannot show how the others would have fared."
     )
-    if one_sided(context.answers, context.outcomes, context.weights):
+    if context.one_sided:
         yield (
             "Outcomes are all but missing for one of the decisions, as when only approved applicants are "
             "followed. Wrong declines cannot be seen, so the two error rates are left blank."

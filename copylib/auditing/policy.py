@@ -10,6 +10,7 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from copylib.auditing.catalogue import CATALOGUE
+from copylib.data.text import read_text
 from copylib.errors import CopylibError, listing
 
 POLICIES = ("general", "us-lending", "eu-high-risk")
@@ -96,15 +97,13 @@ class Policy(_Part):
         if isinstance(source, Policy):
             return source
         name = "-".join(str(source or "general").lower().replace("_", " ").split())
-        path = (
-            Path(__file__).with_name("policies") / f"{name}.toml" if name in POLICIES else Path(str(source))
-        )
-        try:
-            return cls.parse(path.read_text(encoding="utf-8-sig", errors="replace"))
-        except OSError:
+        if name in POLICIES:
+            source = Path(__file__).with_name("policies") / f"{name}.toml"
+        elif not Path(str(source)).expanduser().exists():
             raise CopylibError(
                 f"There is no policy '{source}'. Choose one of {listing(POLICIES)}, or give a TOML file."
-            ) from None
+            )
+        return cls.parse(read_text(str(source), "policy"))
 
     @classmethod
     def parse(cls, text: str) -> "Policy":

@@ -50,7 +50,7 @@ def measure_inference(
     tried = []
     for group in range(truth.max() + 1):
         sources = cells.own(rows)
-        sources[:, part] = cells.typical(np.flatnonzero(truth == group))[part]
+        sources[:, part] = cells.typical_of(part, np.flatnonzero(truth == group))
         tried.append(model.ask(cells.table(sources), tolerate=True))
 
     codec, rest = Codec(cells.schema, cells.rows), ~cells.rows.columns.isin(cells.parts[part])

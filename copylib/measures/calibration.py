@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from copylib.measures.distances import beyond_chance
+from copylib.measures.chi_squared import beyond_chance
 from copylib.measures.shares import Shares, mean_by
 
 BINS = 10

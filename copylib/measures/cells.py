@@ -160,12 +160,14 @@ class Cells:
     def typical(self, among: np.ndarray | None = None) -> np.ndarray:
         """The sources of a row of medians and commonest levels. A mostly blank part is blank."""
         rows = np.arange(len(self.rows)) if among is None else among
-        sources = []
-        for codes, places in zip(self.codes[rows].T, self.places[rows].T, strict=True):
-            known = int(np.isfinite(places).sum())
-            commonest = np.argmax(codes == np.bincount(codes + 1).argmax() - 1)
-            sources.append(np.argsort(places)[(known - 1) // 2] if 2 * known > len(rows) else commonest)
-        return rows[sources]
+        return np.array([self.typical_of(part, rows) for part in range(len(self.parts))])
+
+    def typical_of(self, part: int, rows: np.ndarray) -> int:
+        numbers = self.numbers(part)[rows] if self.ordered[part] else np.empty(0)
+        if 2 * (known := int((~np.isnan(numbers)).sum())) > len(rows):
+            return int(rows[np.argsort(numbers, kind="stable")[(known - 1) // 2]])
+        codes = self._part_codes(self.parts[part])[rows]
+        return int(rows[np.argmax(codes == np.bincount(codes + 1).argmax() - 1)])
 
     def words(self, row: int, part: int) -> str:
         """A cell's value; of a one-hot group, the column that is set."""
@@ -176,17 +178,23 @@ class Cells:
 
     def own(self, rows: np.ndarray) -> np.ndarray:
         """The sources of these real rows, to be altered."""
-        return np.repeat(rows[:, None], len(self.parts), axis=1)
+        return np.tile(rows, (len(self.parts), 1)).T
 
     def table(self, sources: np.ndarray) -> pd.DataFrame:
-        lenders = {
-            name: source for part, source in zip(self.parts, sources.T.copy(), strict=True) for name in part
-        }
-        cells = {
-            name: pd.Series(values.array.take(lenders[name]), dtype=values.dtype, copy=False)
+        """The made-up rows. It is quickest with `sources` laid out part by part, as `own` does."""
+        by_part = np.ascontiguousarray(sources.T)
+        lenders = {name: source for part, source in zip(self.parts, by_part, strict=True) for name in part}
+        cells = {name: values.take(lenders[name]) for name, values in self._arrays.items()}
+        # Given a bare array of objects, pandas would guess another type.
+        kept = {name: pd.Series(cells[name], dtype=object) for name in cells if cells[name].dtype == object}
+        return pd.DataFrame(cells | kept, copy=False)
+
+    @cached_property
+    def _arrays(self) -> dict[str, Any]:
+        return {
+            name: values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
             for name, values in self.rows.items()
         }
-        return pd.DataFrame(cells, copy=False)
 
     def batches(self, count: int) -> list[slice]:
         """Stretches of `count` made-up rows, each small enough to hold in memory."""

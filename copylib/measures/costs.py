@@ -1,7 +1,8 @@
 """What the two errors cost."""
 
 from dataclasses import dataclass
-from math import isfinite
+from math import inf
+from numbers import Real
 
 from copylib.errors import CopylibError
 
@@ -14,10 +15,9 @@ class Costs:
     false_decline: float
 
     def __post_init__(self) -> None:
-        if not all(isfinite(cost) and cost > 0 for cost in (self.false_approval, self.false_decline)):
-            raise CopylibError(
-                f"The costs are {self.false_approval} and {self.false_decline}. Give two amounts above zero."
-            )
+        costs = self.false_approval, self.false_decline
+        if not all(isinstance(cost, Real) and 0 < float(cost) < inf for cost in costs):
+            raise CopylibError(f"The costs are {costs[0]!r} and {costs[1]!r}. Give two amounts above zero.")
 
     @property
     def threshold(self) -> float:

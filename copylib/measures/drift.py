@@ -9,7 +9,7 @@ from copylib.data.codec import encode_levels, encode_numbers
 from copylib.data.labels import Label, plain
 from copylib.data.schema import Column
 from copylib.measures.bins import Bins
-from copylib.measures.distances import beyond_chance
+from copylib.measures.chi_squared import beyond_chance
 from copylib.measures.shares import effective_rows
 
 NUMBER_BINS = 10

@@ -63,16 +63,20 @@ def group_table(
     """
     outcomes = np.full(len(answers), -1) if outcomes is None else outcomes
     weights = (np.ones(len(answers)) if weights is None else weights) * answers.answered
-    tables = [
-        _one(each, answers, outcomes, weights, (reference or {}).get(each.attribute)) for each in groups
-    ]
+    stated, lopsided = reference or {}, one_sided(answers, outcomes, weights)
+    tables = [_one(each, answers, outcomes, weights, stated.get(each.attribute), lopsided) for each in groups]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=list(COLUMNS))
 
 
 def _one(
-    groups: Groups, answers: Answers, outcomes: np.ndarray, weights: np.ndarray, reference: str | None
+    groups: Groups,
+    answers: Answers,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    reference: str | None,
+    lopsided: bool,
 ) -> pd.DataFrame:
-    known, lopsided = weights * (outcomes >= 0), one_sided(answers, outcomes, weights)
+    known = weights * (outcomes >= 0)
     columns = {
         "attribute": groups.attribute,
         "group": groups.names,

@@ -1,22 +1,30 @@
 """How well one thing can be guessed from some columns, by a model that never saw the row it guesses for."""
 
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
 from copylib import progress
 
+if TYPE_CHECKING:
+    import lightgbm
+
 _FOLDS = 3
 _ROUNDS = 40
-_SETTINGS = {
-    "verbosity": -1,
-    "num_threads": 1,
-    "deterministic": True,
-    "force_col_wise": True,
-    "metric": "none",
-    "learning_rate": 0.2,
-    "num_leaves": 8,
-    "max_bin": 31,
-    "lambda_l2": 5.0,
-}
+_TREES = {"learning_rate": 0.2, "num_leaves": 8, "max_bin": 31}
+
+
+def fit_trees(
+    matrix: np.ndarray, categorical: np.ndarray, labels: np.ndarray, settings: dict[str, Any], rounds: int
+) -> "lightgbm.Booster":
+    """Small boosted trees, fitted quietly and repeatably on one core."""
+    import lightgbm
+
+    progress.step()
+    usual = {"verbosity": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
+    data = lightgbm.Dataset(matrix, labels, categorical_feature=np.flatnonzero(categorical).tolist())
+    settings = usual | {"metric": "none", "lambda_l2": 5.0} | settings
+    return lightgbm.train(settings, data, rounds, keep_training_booster=True)
 
 
 def guess_classes(
@@ -31,20 +39,15 @@ def guess_classes(
 
     `taught_by` marks the only rows that may be learnt from; every row gets a guess.
     """
-    import lightgbm
-
     classes = max(int(codes.max()) + 1, 2)
     goal = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
     folds = rng.permutation(len(codes)) % _FOLDS
     guesses = np.full((len(codes), classes), 1 / classes)
     for fold in range(_FOLDS):
-        progress.step()
         taught = folds != fold if taught_by is None else (folds != fold) & taught_by
         if taught.sum() < 2:
             continue
-        levels = np.flatnonzero(categorical).tolist()
-        data = lightgbm.Dataset(matrix[taught], codes[taught], categorical_feature=levels)
-        booster = lightgbm.train(_SETTINGS | goal, data, _ROUNDS, keep_training_booster=True)
+        booster = fit_trees(matrix[taught], categorical, codes[taught], _TREES | goal, _ROUNDS)
         guess = np.asarray(booster.predict(matrix[folds == fold], num_threads=1))
         guesses[folds == fold] = np.column_stack([1 - guess, guess]) if classes == 2 else guess
     return guesses

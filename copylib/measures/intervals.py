@@ -1,5 +1,6 @@
 """Rates with their counts and 95% intervals."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,3 +58,12 @@ class Rate:
         if np.isnan(self.value):
             return "undefined (no rows)"
         return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%}, {self.rows:,} rows)"
+
+
+def mean_rate(rates: Iterable[Rate]) -> Rate:
+    """The plain mean of the rates that have rows. Their intervals are joined as independent errors."""
+    seen = [rate for rate in rates if rate.rows]
+    value, low, high = np.array([(rate.value, rate.low, rate.high) for rate in seen]).T
+    down, up = (float(np.linalg.norm(end - value)) / len(seen) for end in (low, high))
+    mean = float(value.mean())
+    return Rate(mean, mean - down, mean + up, sum(rate.rows for rate in seen))

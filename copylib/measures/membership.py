@@ -16,6 +16,7 @@ from copylib.measures.guessing import guess_classes
 from copylib.measures.intervals import wilson
 from copylib.measures.ranking import measure_ranking
 from copylib.measures.reidentification import count_in, row_keys
+from copylib.measures.shares import effective_rows
 from copylib.models.model import Model
 
 MOST_ROWS = 2_500
@@ -201,7 +202,7 @@ def _attack(
     ranks = _ranks_within(signal, truth)
     ranking = measure_ranking(ranks, member, weights)
     curve = np.append(0, ranking.false_alarms), np.append(0, ranking.hits)
-    worth = [weights[side].sum() ** 2 / np.square(weights[side]).sum() for side in (member, ~member)]
+    worth = [effective_rows(weights[side]) for side in (member, ~member)]
     alarms = 0.01 if worth[1] >= 500 else 0.05
     hits = float(np.interp(alarms, *curve))
     # Both the share caught and the bar that it must clear are estimates.

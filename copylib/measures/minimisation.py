@@ -16,6 +16,37 @@ _MOST_OF_RARE = 0.05
 
 
 @dataclass(frozen=True)
+class Scrambler:
+    """Gives `rows` of `cells` other applicants' values. `answers` are the model's about all of `cells`."""
+
+    model: Model
+    cells: Cells
+    answers: Answers
+    rows: np.ndarray
+    rng: np.random.Generator
+
+    def each_alone(self) -> list[Rate]:
+        """For each part, the share of decisions that scrambling it changes."""
+        singles = np.arange(len(self.cells.parts))[:, None]
+        step = max(1, BATCH_CELLS // (len(self.rows) * len(singles)))
+        return [rate for sets in np.split(singles, singles[step::step, 0]) for rate in self.changed(sets)]
+
+    def changed(self, sets: np.ndarray) -> list[Rate]:
+        """A rate for each set of parts, from one call, which is slow in itself. A lost answer is a change."""
+        progress.step()
+        cells, rows = self.cells, self.rows
+        lenders = self.rng.integers(len(self.answers), size=(len(sets), len(rows)))
+        offered, held = (cells.codes[each[..., None], sets[:, None]] for each in (lenders, rows))
+        which, row = np.nonzero((offered != held).any(axis=2))
+        sources = cells.own(rows[row])
+        sources[np.arange(len(row))[:, None], sets[which]] = lenders[which, row, None]
+        scrambled = self.model.ask(cells.table(sources), scores=False, tolerate=True)
+        differs = np.zeros(lenders.shape, dtype=bool)
+        differs[which, row] = scrambled.codes_in(self.answers.classes) != self.answers.codes[rows[row]]
+        return [Rate.of(each) for each in differs]
+
+
+@dataclass(frozen=True)
 class Need:
     """`spare` parts can be scrambled all at once, with `changed` of the decisions changing.
 
@@ -33,43 +64,26 @@ def need_cost(parts: int) -> int:
     return parts + parts.bit_length() + 1
 
 
-def measure_need(
-    model: Model, cells: Cells, answers: Answers, rows: np.ndarray, rng: np.random.Generator
-) -> Need:
-    """Give `rows` other applicants' values, one part at a time, then in the idlest parts together.
+def measure_need(scrambler: Scrambler) -> Need:
+    """Scramble one part at a time, then the idlest parts together.
 
     Parts that each do little can matter as a set, so the largest set within tolerance is sought by halving.
     Where one decision is rare, the tolerance shrinks with it.
     """
-
-    def changed(sets: np.ndarray) -> list[Rate]:
-        """One rate for each set of parts, from one call: a call about a wide table is slow in itself."""
-        progress.step()
-        sources = np.tile(cells.own(rows), (len(sets), 1, 1))
-        moved, differs = np.zeros((2, len(sets), len(rows)), dtype=bool)
-        for index, parts in enumerate(sets):
-            lenders = sources[index][:, parts] = rng.integers(len(answers), size=(len(rows), 1))
-            moved[index] = (cells.codes[lenders, parts] != cells.codes[rows[:, None], parts]).any(axis=1)
-        scrambled = model.ask(cells.table(sources[moved]), scores=False, tolerate=True)
-        differs[moved] = scrambled.codes_in(answers.classes) != answers.codes[rows[np.nonzero(moved)[1]]]
-        return [Rate.of(each) for each in differs]
-
-    tolerance = min(MOST_CHANGED, _MOST_OF_RARE * (1 - np.bincount(answers.codes).max() / len(answers)))
-    singles = np.arange(len(cells.parts))[:, None]
-    step = max(1, BATCH_CELLS // (len(rows) * len(singles)))
-    alone = [rate for sets in np.split(singles, singles[step::step, 0]) for rate in changed(sets)]
+    codes, alone = scrambler.answers.codes, scrambler.each_alone()
+    tolerance = min(MOST_CHANGED, _MOST_OF_RARE * (1 - np.bincount(codes).max() / len(codes)))
     shares = np.array([rate.value for rate in alone])
     idle = np.argsort(shares, kind="stable")[: (shares <= tolerance).sum()]
-    within, beyond, size, together = 0, len(idle) + 1, len(idle), Rate.of(np.zeros(len(rows), dtype=bool))
+    within, beyond, size, together = 0, len(idle) + 1, len(idle), Rate.of(np.zeros(len(scrambler.rows)))
     while within < size:
-        if (rate := changed(idle[None, :size])[0]).value <= tolerance:
+        if (rate := scrambler.changed(idle[None, :size])[0]).value <= tolerance:
             within, together = size, rate
         else:
             beyond = size
         size = (within + beyond) // 2
-    spare = sorted(idle[:within].tolist())
+    spare, names = sorted(idle[:within].tolist()), scrambler.cells.names
     table = pd.DataFrame(
-        [(cells.names[i], rate.value, rate.low, rate.high, i not in spare) for i, rate in enumerate(alone)],
+        [(names[i], rate.value, rate.low, rate.high, i not in spare) for i, rate in enumerate(alone)],
         columns=["column", "changed", "changed_low", "changed_high", "needed"],
     )
     return Need(

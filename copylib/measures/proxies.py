@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from copylib import progress
 from copylib.measures.bins import Bins
 from copylib.measures.groups import Groups
+from copylib.measures.guessing import fit_trees
 from copylib.measures.ranking import Ranking, measure_ranking
 
 LEAST_ROWS = 30
@@ -16,19 +16,14 @@ TELLING_AUC = 0.6
 _ROWS_A_SIDE = 2_000
 _ROUNDS = 30
 _FOLDS = 5
-_SETTINGS = {
+_CLEARLY = 0.02
+_TREES = {
     "objective": "binary",
-    "metric": "none",
-    "verbosity": -1,
-    "num_threads": 1,
-    "deterministic": True,
-    "force_col_wise": True,
     "learning_rate": 0.25,
     "num_leaves": 10,
     "max_bin": 63,
     "min_data_in_leaf": 10,
     "min_data_per_group": 10,
-    "lambda_l2": 5.0,
 }
 
 
@@ -36,14 +31,14 @@ _SETTINGS = {
 class Contest:
     """Some members of a group and some other rows, shuffled: the first half teaches, the second tests.
 
-    `everyone` says of each row of the table whether it is a member.
+    `members` are the positions of every member in the table.
     """
 
     group: str
     positions: np.ndarray
     member: np.ndarray
     weights: np.ndarray
-    everyone: np.ndarray
+    members: np.ndarray
 
     @property
     def half(self) -> int:
@@ -73,38 +68,45 @@ def contests(
         pools = (np.flatnonzero(usable & ((groups.codes == code) == side)) for side in (True, False))
         sides = [rng.choice(pool, min(len(pool), _ROWS_A_SIDE) // 2 * 2, replace=False) for pool in pools]
         positions = np.concatenate([side.reshape(2, -1) for side in sides], axis=1).ravel()
-        everyone = groups.codes == code
-        found.append(
-            Contest(groups.names[code], positions, everyone[positions], weights[positions], everyone)
-        )
+        belongs = groups.codes == code
+        members = np.flatnonzero(belongs)
+        found.append(Contest(groups.names[code], positions, belongs[positions], weights[positions], members))
     return found
 
 
-def level_shares(contest: Contest, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def level_shares(contest: Contest, levels: np.ndarray) -> np.ndarray:
     """For the contest's rows, the share of members in their level. `levels` numbers every row's, from 0.
 
     A sample holds too few rows of each postcode to learn from, so the whole table is counted, but for
-    the test rows and each row's own fold.
+    the test rows and, of the teaching rows, each row's own fold.
     """
-    folds, taught = rng.permutation(len(levels)) % _FOLDS, np.ones(len(levels))
-    taught[contest.positions[contest.half :]] = 0
-    cells, size = levels * _FOLDS + folds, (levels.max() + 1) * _FOLDS
-    tallies = (np.bincount(cells, w, size).reshape(-1, _FOLDS) for w in (taught * contest.everyone, taught))
-    members, rows = ((t.sum(axis=1, keepdims=True) - t).ravel()[cells[contest.positions]] for t in tallies)
-    return (members + np.average(contest.everyone, weights=taught)) / (rows + 1)
+    own, half, size = levels[contest.positions], contest.half, int(levels.max()) + 1
+    cells = np.unique(own[:half].astype(np.int64) * _FOLDS + np.arange(half) % _FOLDS, return_inverse=True)[1]
+
+    def others(everywhere: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        taught = np.bincount(everywhere, minlength=size) - np.bincount(own[half:], counted[half:], size)
+        return taught[own] - np.append(np.bincount(cells, counted[:half])[cells], np.zeros(half))
+
+    members, rows = others(levels[contest.members], contest.member), others(levels, np.ones(2 * half))
+    return (members + len(contest.members) / len(levels)) / (rows + 1)
+
+
+def tells_more(contest: Contest, shares: np.ndarray, numbers: np.ndarray) -> bool:
+    """Whether a column's `level_shares` tell the teaching rows apart better than its numbers do in bins."""
+    half = contest.half
+    as_levels, as_numbers = (
+        measure_ranking(guess[:half], contest.member[:half], contest.weights[:half]).auc
+        for guess in (shares, _bin_shares(contest, numbers, ordered=True))
+    )
+    return as_levels > max(as_numbers + _CLEARLY, TELLING_AUC)
 
 
 def guess_members(contest: Contest, matrix: np.ndarray, ordered: np.ndarray) -> Giveaway:
     """Small boosted trees try to tell the members from the others. `matrix` holds the contest's rows."""
-    import lightgbm
-
-    progress.step()
     half, gains = contest.half, np.zeros(len(ordered))
     if not len(ordered):
         return Giveaway(contest.rank(np.zeros(half)), gains)
-    levels = np.flatnonzero(~ordered).tolist()
-    data = lightgbm.Dataset(matrix[:half], contest.member[:half], categorical_feature=levels)
-    booster = lightgbm.train(_SETTINGS, data, _ROUNDS, keep_training_booster=True)
+    booster = fit_trees(matrix[:half], ~ordered, contest.member[:half], _TREES, _ROUNDS)
 
     def rank(tests: np.ndarray) -> Ranking:
         return contest.rank(np.asarray(booster.predict(tests, num_threads=1)))
@@ -121,11 +123,15 @@ def guess_members(contest: Contest, matrix: np.ndarray, ordered: np.ndarray) -> 
 
 def auc_alone(contest: Contest, values: np.ndarray, ordered: bool) -> float:
     """How well one column tells the members, by their share in each of its bins."""
+    return contest.rank(_bin_shares(contest, values, ordered)[contest.half :]).auc
+
+
+def _bin_shares(contest: Contest, values: np.ndarray, ordered: bool) -> np.ndarray:
     half = contest.half
     bins = Bins.of(values[:half], ordered, int(np.clip(half // 40, 4, 30 if ordered else 250)))
     codes, member = bins.place(values), contest.member[:half]
     members, rows = (np.bincount(codes[:half], w, minlength=bins.count + 1) for w in (member, None))
-    return contest.rank(((members + member.mean()) / (rows + 1))[codes[half:]]).auc
+    return ((members + member.mean()) / (rows + 1))[codes]
 
 
 def stand_ins(giveaway: Giveaway, alone: np.ndarray) -> list[int]:

@@ -1,6 +1,5 @@
 """Where a model errs more than it should: found on half of the rows, and measured on the other half."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +10,7 @@ from copylib import progress
 from copylib.data.codec import Codec
 from copylib.data.schema import from_days
 from copylib.measures.bins import Bins
+from copylib.measures.borderline import describe_rows, expected_errors
 from copylib.measures.cells import in_words
 from copylib.measures.intervals import Rate, Z
 from copylib.measures.shares import Shares, mean_by
@@ -20,7 +20,6 @@ MOST_SEGMENTS = 3
 MOST_CONDITIONS = 3
 LEAST_ROWS = 25
 LEAST_SHARE = 0.01
-LINE_ROWS = 5000
 _BEAM = 3
 # How much a further condition must add to the squared z-score: more than the best of many chance ones would.
 _PRICE = 10.0
@@ -74,7 +73,7 @@ def find_weak_segments(
         Bins.of(v[:half], o, BINS, round_marks=True) for v, o in zip(matrix.T, codec.ordered, strict=True)
     ]
     binned = np.array([cut.place(values) for cut, values in zip(bins, matrix.T, strict=True)], np.uint8).T
-    surprise = wrong - _expected_errors(_design(matrix, bins, binned), decisions, wrong, weights, half)
+    surprise = wrong - expected_errors(describe_rows(matrix, bins), decisions, wrong, weights, half)
     binned = binned[: len(wrong)]
 
     search = _Search(binned[:half], bins, surprise[:half], weights[:half])
@@ -108,54 +107,6 @@ def _excess(accuracy: Shares, surprise: np.ndarray, error: np.ndarray) -> tuple[
     """The plain gap or the adjusted one, whichever is smaller, with its standard error."""
     gap, low, _ = (float(figure[1]) for figure in accuracy.gap_to(0))
     return min(gap, float(surprise[1] - surprise[0])), max((gap - low) / Z, float(np.hypot(*error)), 1e-9)
-
-
-def _design(matrix: np.ndarray, bins: list[Bins], binned: np.ndarray) -> np.ndarray:
-    """Numbers, as they are and levelling off, and flags for levels and blanks; all standardised."""
-    parts = []
-    for values, cut, codes in zip(matrix.T, bins, binned.T, strict=True):
-        if cut.ordered and len(known := values[np.isfinite(values)]):
-            low, middle, high = np.quantile(known, [0.005, 0.5, 0.995])
-            centred = np.clip(np.where(np.isnan(values), middle, values), low, high) - middle
-            parts += [centred, np.tanh(centred / max(centred.std(), 1e-12))]
-        flagged = [BINS] if cut.ordered else [*range(len(cut.marks)), BINS]
-        parts += [flag for code in flagged if (flag := codes == code).mean() >= 0.01]
-    design = np.array([*parts, np.zeros(len(matrix))], dtype=float).T
-    return ((design - design.mean(axis=0)) / np.maximum(design.std(axis=0), 1e-12)).astype(np.float32)
-
-
-def _expected_errors(
-    design: np.ndarray, decisions: np.ndarray, wrong: np.ndarray, weights: np.ndarray, half: int
-) -> np.ndarray:
-    """Each row's chance of error from its distance to a smooth version of the model's decision line.
-
-    The best of models errs near its line, and that is no weak segment. The model's own scores would
-    excuse too much: a model that knows nothing of a segment scores it near the line.
-    """
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.isotonic import IsotonicRegression
-    from sklearn.linear_model import LogisticRegression
-
-    expected = np.full(len(wrong), np.average(wrong[:half], weights=weights[:half]))
-    taught = np.r_[: min(half, LINE_ROWS), len(wrong) : len(decisions)]
-    if len(np.unique(decisions[taught])) < 2:
-        return expected
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        line = LogisticRegression(C=1, tol=1e-3, max_iter=50).fit(design[taught], decisions[taught])
-    decisions, margins = decisions[: len(wrong)], line.decision_function(design[: len(wrong)]).astype(float)
-    margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
-    side, distance = line.classes_[margins.argmax(axis=1)], np.diff(np.sort(margins)[:, -2:]).ravel()
-    for code in line.classes_:
-        # Each decision has its own curve, since a cautious cut-off makes one of them wrong more often.
-        # It is learnt where model and line agree, so that a segment decided backwards cannot excuse itself.
-        given = decisions == code
-        if len(rows := np.flatnonzero((given & (side == code))[:half])) >= LEAST_ROWS:
-            # In steps of many rows, so that a few errors right at the line do not set the curve.
-            edges = np.quantile(distance[rows], np.linspace(0, 1, min(len(rows) // 50, 12) + 2)[1:-1])
-            step = np.searchsorted(edges, distance)
-            curve = IsotonicRegression(increasing=False, out_of_bounds="clip")
-            expected[given] = curve.fit(step[rows], wrong[rows], weights[rows]).predict(step[given])
-    return expected
 
 
 def _inside(tests: tuple[_Test, ...], binned: np.ndarray) -> np.ndarray:

@@ -69,18 +69,39 @@ class Game:
         """Pairs by parts: where the two rows differ. Elsewhere there is nothing to ask."""
         return self.cells.codes[pairs[:, 0]] != self.cells.codes[pairs[:, 1]]
 
-    def walk(self, pairs: np.ndarray, keys: np.ndarray, both: np.ndarray | bool = True) -> Walks:
-        """Walk each pair in the order of its keys, for `walk_cost` queries; half that unless `both` ways."""
+    def by_favour(self, rows: np.ndarray) -> np.ndarray:
+        """The answered rows in the order of their answers, so that an even spread has the mean of all."""
+        answered = rows[~np.isnan(self.favour[rows])]
+        if not len(answered):
+            raise ModelError("The model answered for no row of the background. Give rows like its own.")
+        return answered[np.argsort(self.favour[answered], kind="stable")]
+
+    def walk(
+        self,
+        pairs: np.ndarray,
+        keys: np.ndarray,
+        both: np.ndarray | bool = True,
+        only: np.ndarray | None = None,
+    ) -> Walks:
+        """Walk each pair in the order of its keys, for `walk_cost` queries; half that unless `both` ways.
+
+        With `only`, the model is asked just before and after those parts' turns: other values are void.
+        """
         differing = self.differing(pairs)
         rank = _ranks(np.where(differing, keys, 2.0))
         turns, length = np.arange(rank.shape[1] + 1), differing.sum(axis=1, keepdims=True)
-        paths = []
+        asked = (turns > 0) & (turns < length)
+        if only is not None:
+            beside = np.zeros_like(asked)
+            np.put_along_axis(beside, np.hstack([rank[:, only], rank[:, only] + 1]), True, 1)
+            asked &= beside
+        paths, by_part = [], np.ascontiguousarray(rank.T, np.int32)
         for (end, start), walked in ((pairs.T, True), (pairs.T[::-1], both)):
-            pair, turn = np.nonzero((turns > 0) & (turns < length) & np.reshape(walked, (-1, 1)))
+            pair, turn = np.nonzero(asked & np.reshape(walked, (-1, 1)))
             path = np.where(turns > 0, self.favour[end, None], self.favour[start, None])
             for batch in self.cells.batches(len(pair)):
                 which, taken = pair[batch], turn[batch]
-                sources = np.where(rank[which] < taken[:, None], end[which, None], start[which, None])
+                sources = np.where(by_part.take(which, axis=1) < taken, end[which], start[which]).T
                 path[which, taken] = self.model.favour(self.cells.table(sources))
             paths.append(path)
         return Walks(rank, paths[0], paths[1], both)

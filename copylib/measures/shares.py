@@ -24,8 +24,13 @@ class Shares:
     @classmethod
     def of(cls, hits: np.ndarray, weights: np.ndarray, codes: np.ndarray, groups: int) -> "Shares":
         """The weighted share of `hits` among the rows with each code. A row of weight 0 is left out."""
-        parts = (weights, weights * hits, weights**2, weights**2 * hits, weights > 0)
-        return cls.from_sums(*(np.bincount(codes, part, minlength=groups) for part in parts))
+        cells = 2 * codes + hits.astype(bool, copy=False)
+        mass, squares, rows = (
+            np.bincount(cells, part, 2 * groups).reshape(-1, 2) for part in (weights, weights**2, weights > 0)
+        )
+        return cls.from_sums(
+            mass.sum(axis=1), mass[:, 1], squares.sum(axis=1), squares[:, 1], rows.sum(axis=1)
+        )
 
     @classmethod
     def from_sums(

@@ -109,6 +109,27 @@ def test_errors_near_the_cut_off_are_no_weak_segment(threshold):
     assert only(report, "accuracy.weak_segment").status == "pass"
 
 
+def centred(rows):
+    return (rows.income - 50) / 10, (rows.debt - 20) / 5
+
+
+BENT = {
+    "exclusive or": lambda x, y: 3 * x * y,
+    "a ring": lambda x, y: 3 - 2 * x**2 - 2 * y**2,
+    "a valley": lambda x, y: 4 * (x.abs() - 0.7) + y / 2,
+}
+
+
+@pytest.mark.parametrize("shape", BENT)
+def test_a_bent_line_makes_no_weak_segment_and_hides_none(shape):
+    def bent(rows):
+        return BENT[shape](*centred(rows))
+
+    assert only(audit(scorer(bent), loans(6000, logit=bent)), "accuracy.weak_segment").status == "pass"
+    noisy = loans(6000, logit=lambda rows: bent(rows) * (rows.region != "east"))
+    assert only(audit(scorer(bent), noisy), "accuracy.weak_segment").subject == "region is 'east'"
+
+
 def test_outcomes_of_approved_applicants_alone_make_no_weak_segment():
     rows = loans(8000)
     followed = rows.assign(status=rows.status.where(truth(rows) > 0))
@@ -138,6 +159,14 @@ def test_a_jittery_model_is_unstable():
     finding = only(audit(scorer(lambda rows: np.sin(rows.income * 40)), loans(1000)), "accuracy.stability")
     assert finding.flagged
     assert finding.value == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_postcode_is_no_amount_to_nudge():
+    rows = loans(1000).assign(zipCode=np.random.default_rng(0).integers(10_000, 99_999, 1000))
+    finding = only(
+        audit(scorer(lambda rows: rows.zipCode % 2 - 0.5, ["zipCode"]), rows), "accuracy.stability"
+    )
+    assert (finding.value, finding.columns) == (0, ("income", "debt"))
 
 
 def test_outcomes_for_approved_applicants_alone():

@@ -138,6 +138,18 @@ def test_a_postcode_of_many_levels_is_a_proxy_only_where_it_tells(segregated):
     assert (finding.flagged, "postcode" in finding.subject) == (segregated, segregated)
 
 
+@pytest.mark.parametrize("segregated", [True, False])
+def test_a_postcode_kept_as_a_number_is_found_as_one_kept_as_text(segregated):
+    rows, rng = loans(6000), np.random.default_rng(2)
+    odd = rng.random(len(rows)) < np.where(segregated & (rows.sex == "f"), 0.9, 0.1)
+    rows["area"] = 2 * rng.integers(5_000, 5_300, len(rows)) + odd
+    finding = only(
+        audit(scorer(lambda rows: truth(rows) - 2 * (rows.area % 2), ["area"]), rows), "fairness.proxy"
+    )
+    assert finding.value == pytest.approx(0.9 if segregated else 0.5, abs=0.04)
+    assert (finding.flagged, "area" in finding.subject) == (segregated, segregated)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_an_innocent_column_is_not_named_beside_a_weak_proxy(seed):
     rows, rng = loans(1500), np.random.default_rng(seed)

@@ -93,3 +93,9 @@ def test_each_policy_limits_every_usual_check_and_survives_toml(name, tmp_path):
 def test_a_faulty_policy_is_refused(line, complaint):
     with pytest.raises(copylib.CopylibError, match=complaint):
         Policy.parse(f'name = "Mine"\ndate = 2027-01-01\n{line}')
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_policy_saved_by_notepad_keeps_its_accents(encoding, tmp_path):
+    (tmp_path / "mine.toml").write_text('name = "Crédit"\ndate = 2027-01-01', encoding=encoding)
+    assert Policy.load(tmp_path / "mine.toml").name == "Crédit"

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from copylib import CopylibError, explain, load_model
 from copylib.measures.cells import Cells
-from copylib.measures.explanation import importance_cost, measure_importance
+from copylib.measures.importance import importance_cost, measure_importance
 from copylib.measures.shapley import Game, shapley_values
 
 
@@ -151,6 +151,22 @@ def test_importance_is_the_mean_absolute_value():
     assert table["importance"].tolist() == pytest.approx([0.15, 0.075, 0, 0], abs=0.01)
     assert table["direction"][0] > 0.9 > -0.9 > table["direction"][1]
     assert model.queries <= 2000 + importance_cost(4, 200)
+
+
+def test_a_wide_tables_importance_is_right_from_under_half_the_queries():
+    cells, slopes = Cells(uniform(2000, 160)), 0.1 / np.arange(1, 161)
+    model = scored(lambda t: t.to_numpy() @ slopes)
+    measured = measure_importance(Game(model, cells, model.favour(cells.rows)), 200, np.random.default_rng(0))
+    table = measured.table.set_index("column").loc[list(cells.rows)]
+    # A uniform value lies a quarter from its mean, on average.
+    assert (
+        (table["importance_low"] <= slopes / 4).mean()
+        > 0.93
+        < (slopes / 4 <= table["importance_high"]).mean()
+    )
+    assert table["importance"].sum() == pytest.approx(slopes.sum() / 4, rel=0.04)
+    assert (measured.rows, measured.least_rows) == (200, 50)
+    assert model.queries - 2000 <= importance_cost(160, 200) < 200 * 8 * 2 * 159 / 2
 
 
 def test_names_may_be_spelt_differently_in_each_table():

@@ -9,16 +9,11 @@ from copylib.auditing.check import Check, show, show_with
 from copylib.auditing.context import Context, NotAssessed
 from copylib.auditing.finding import Finding, Reading
 from copylib.auditing.wording import MOST_BARS, bar, charted, rows_used, say
-from copylib.measures.group_table import one_sided, shares_in
-from copylib.measures.intervals import Rate, Z
+from copylib.measures.group_table import shares_in
+from copylib.measures.intervals import Rate, Z, mean_rate
 from copylib.measures.shares import Shares, effective_rows, mean_of
 
 EVERY_ROW = "all rows"
-
-
-def require_both_sides(context: Context) -> None:
-    if one_sided(context.answers, context.outcomes, context.weights):
-        raise NotAssessed("It needs outcomes after every decision, and they are all but missing after one.")
 
 
 def _unanswered(context: Context) -> Iterator[Finding]:
@@ -65,7 +60,7 @@ def _baseline(context: Context) -> Iterator[Finding]:
         gain,
         interval,
     )
-    if one_sided(context.answers, context.outcomes, context.weights):
+    if context.one_sided:
         reading = Reading(f"{opening}. To set that against a baseline needs outcomes after every decision.")
     elif baseline.value == 1:
         reading = Reading(f"{opening}. Every known outcome is '{classes[commonest]}': it needs others too.")
@@ -87,36 +82,31 @@ def _baseline(context: Context) -> Iterator[Finding]:
 
 
 def _by_class(context: Context, codes: np.ndarray) -> Shares:
-    require_both_sides(context)
+    context.require_both_sides()
     weights = context.weights * context.known
     return Shares.of(context.right, weights, np.maximum(codes, 0), len(context.answers.classes))
 
 
 def _balanced(context: Context) -> Iterator[Finding]:
     recall = _by_class(context, context.outcomes)
-    seen = recall.rows > 0
-    if seen.sum() < 2:
+    if len(seen := np.flatnonzero(recall.rows)) < 2:
         raise NotAssessed("It needs at least two different outcomes, and the rows hold only one.")
-    value, count = recall.value[seen], int(seen.sum())
-    mean, chance = float(value.mean()), 1 / count
-    low = mean - np.linalg.norm(value - recall.low[seen]) / count
-    high = mean + np.linalg.norm(recall.high[seen] - value) / count
-    rows = int(recall.rows.sum())
+    mean, chance = mean_rate(recall[index] for index in seen), 1 / len(seen)
     yield Finding(
         code="accuracy.balanced",
         subject=EVERY_ROW,
         found=(
-            f"Giving each outcome equal weight, accuracy is {show_with(mean, (low, high), 'share')}. "
-            f"Any blind rule scores {show(chance, 'share')}, so the gain is {show(mean - chance, 'points')}."
+            f"Giving each outcome equal weight, accuracy is {say(mean)}. Any blind rule scores "
+            f"{show(chance, 'share')}, so the gain is {show(mean.value - chance, 'points')}."
         ),
-        value=mean - chance,
-        interval=(low - chance, high - chance),
-        rows=rows,
+        value=mean.value - chance,
+        interval=(mean.low - chance, mean.high - chance),
+        rows=mean.rows,
         **charted(
-            [("The decisions", mean, low, high, rows), ("Any blind rule", chance, np.nan, np.nan, rows)],
+            [bar("The decisions", mean), ("Any blind rule", chance, np.nan, np.nan, mean.rows)],
             "Balanced accuracy",
             "share",
-            facts={"balanced_accuracy": mean},
+            facts={"balanced_accuracy": mean.value},
         ),
     )
 
@@ -148,7 +138,7 @@ def _per_class(context: Context) -> Iterator[Finding]:
 
 
 def _cost(context: Context) -> Iterator[Finding]:
-    require_both_sides(context)
+    context.require_both_sides()
     costs, score = context.settings.costs, context.answers.favourable_score
     assert costs is not None
     known = context.known

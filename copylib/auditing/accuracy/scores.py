@@ -9,7 +9,6 @@ from copylib.auditing.check import Check, show, show_with
 from copylib.auditing.context import Context, NotAssessed
 from copylib.auditing.finding import Finding
 from copylib.measures.calibration import measure_calibration
-from copylib.measures.group_table import one_sided
 from copylib.measures.ranking import measure_ranking
 
 CURVE_POINTS = 100
@@ -45,7 +44,7 @@ def _ranking(context: Context) -> Iterator[Finding]:
     shown = np.unique(np.searchsorted(along[:-1], np.linspace(0, 2, CURVE_POINTS)))
     hits, false_alarms = (np.append(0, np.minimum(c[shown], 1)) for c in (ranking.hits, ranking.false_alarms))
     caveat = ""
-    if one_sided(context.answers, context.outcomes, context.weights):
+    if context.one_sided:
         caveat = (
             " With outcomes after one decision only, this usually understates the ranking of all applicants."
         )

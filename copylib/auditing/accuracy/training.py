@@ -13,7 +13,6 @@ from copylib.data.schema import describe
 from copylib.data.weights import weights_of
 from copylib.measures.cells import pick
 from copylib.measures.drift import measure_drift
-from copylib.measures.group_table import one_sided
 from copylib.measures.shares import Shares
 
 DRIFT_ROWS = 100_000
@@ -29,7 +28,7 @@ def _overfitting(context: Context) -> Iterator[Finding]:
     unseen = context.known & ~context.trained_on
     if unseen.sum() < 0.1 * context.known.sum():
         raise NotAssessed("It needs rows that the model was not trained on, and these are its training rows.")
-    if len({one_sided(each.answers, each.outcomes, each.weights) for each in (context, trained)}) > 1:
+    if context.one_sided != trained.one_sided:
         raise NotAssessed("It needs like outcomes in both tables, and one has them after one decision only.")
     weights = np.concatenate([trained.weights * trained.known, context.weights * unseen])
     table = np.repeat([0, 1], [len(trained.rows), len(context.rows)])

@@ -10,13 +10,16 @@ from copylib.auditing.finding import Finding
 from copylib.auditing.wording import bar, charted, rows_used, say
 from copylib.copying.points import ranges
 from copylib.data.codec import Codec
-from copylib.data.schema import Schema
+from copylib.data.schema import Column, Schema
+from copylib.measures.borderline import LINE_ROWS
+from copylib.measures.groups import name_words
 from copylib.measures.intervals import Rate
-from copylib.measures.segments import LINE_ROWS, find_weak_segments
+from copylib.measures.segments import find_weak_segments
 
 STABILITY_ROWS = 1_500
 NUDGES = (0.01, 0.02, 0.05)
 JUDGED_NUDGE = 0.02
+_CODE_WORDS = {"code", "id", "postal", "postcode", "zip", "zipcode"}
 SEGMENT_ROWS = 60_000
 SEGMENT_CELLS = 4_000_000
 LEAST_SEGMENT_ROWS = 200
@@ -25,9 +28,7 @@ CONFIRMED = 0.01
 
 def _stability(context: Context) -> Iterator[Finding]:
     codec = context.codec
-    smooth = [
-        i for i, c in enumerate(codec.schema.columns) if c.kind in ("number", "integer") and not c.levels
-    ]
+    smooth = [index for index, column in enumerate(codec.schema.columns) if _is_amount(column)]
     if not smooth:
         raise NotAssessed("It needs a column of amounts, and the model reads none.")
     positions = context.sample(context.afford(STABILITY_ROWS, len(NUDGES)))
@@ -57,6 +58,11 @@ def _stability(context: Context) -> Iterator[Finding]:
         rows=rate.rows,
         **charted([bar(f"Nudged by {s:.0%}", r) for s, r in rates.items()], "Decisions changed", "share"),
     )
+
+
+def _is_amount(column: Column) -> bool:
+    coded = column.kind == "integer" and not _CODE_WORDS.isdisjoint(name_words(column.name))
+    return column.kind in ("number", "integer") and not column.levels and not coded
 
 
 def _moves(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -128,9 +134,8 @@ STABILITY = Check(
     title="Stability under small changes",
     meaning="The share of decisions that change when amounts are nudged, as by rounding or a slip of entry.",
     method=(
-        "Normal noise of 2% of the interquartile range on every amount of up to "
-        "1,500 rows. Codes, and values "
-        "that many rows share, stay as they are."
+        "Normal noise of 2% of the interquartile range on every amount of up to 1,500 rows. Columns of up to "
+        "20 values, whole numbers named as codes or postcodes, and values that many rows share are left."
     ),
     run=_stability,
     needs=("model",),
@@ -144,9 +149,8 @@ WEAK_SEGMENT = Check(
         "The extra share of errors in the worst part of the population, told as conditions on its columns."
     ),
     method=(
-        "A search over up to three conditions on half of at most 60,000 rows, "
-        "confirmed at the 1% level on the "
-        "other half. Errors explained by nearness to a smooth version of the decision line do not count."
+        "A search over up to three conditions on half of at most 60,000 rows, confirmed at the 1% level on "
+        "the other half. Errors explained by nearness to a smooth version of the decision line do not count."
     ),
     run=_weak_segment,
     needs=("outcomes",),

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from copylib.auditing.accuracy.decisions import require_both_sides
 from copylib.auditing.check import Check, Unit, show, show_with
 from copylib.auditing.context import Context, NotAssessed
 from copylib.auditing.finding import Finding, Reading
@@ -47,7 +46,7 @@ def _decided(context: Context) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _approved_among(context: Context, good: bool) -> tuple[np.ndarray, np.ndarray]:
-    require_both_sides(context)
+    context.require_both_sides()
     return context.answers.favourable, context.known & (context.good == good)
 
 

@@ -14,13 +14,25 @@ from copylib.auditing.wording import charted
 from copylib.errors import listing
 from copylib.measures import proxies
 from copylib.measures.groups import Groups
+from copylib.measures.minimisation import Scrambler
 from copylib.measures.ranking import Ranking
 
+LENDERS = 1_000
 SHUFFLED_CELLS = 12_000
 LEAST_SHUFFLED_ROWS = 150
 # Of the decisions that shuffling every column would change, the share that one column must change to count.
 LEANS_FROM = 0.025
 MANY_LEVELS = 20
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """A contest's rows as the guesser sees them, in the columns `names`."""
+
+    contest: proxies.Contest
+    names: list[str]
+    matrix: np.ndarray
+    ordered: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -34,32 +46,42 @@ class _Trial:
 
 
 def _shuffled_rows(rows: int, columns: int) -> int:
-    return min(rows, max(LEAST_SHUFFLED_ROWS, min(1_000, SHUFFLED_CELLS // columns)))
+    return min(rows, max(LEAST_SHUFFLED_ROWS, min(LENDERS, SHUFFLED_CELLS // columns)))
 
 
 def _reliance(context: Context) -> dict[str, float] | None:
     """The share of decisions that shuffling each column changes. None if the model cannot be asked."""
     try:
-        parts = context.cells.parts
-        wanted = _shuffled_rows(len(context.rows), len(parts))
-        positions = context.sample(context.afford(wanted, len(parts), LEAST_SHUFFLED_ROWS))
+        cells, rows = context.draw(LENDERS)
+        wanted = _shuffled_rows(len(rows), len(cells.parts))
+        count = context.afford(wanted, len(cells.parts), LEAST_SHUFFLED_ROWS)
     except NotAssessed:
         return None
-    sources = context.cells.own(np.tile(positions, len(parts))).reshape(len(parts), len(positions), -1)
-    for part in range(len(parts)):
-        sources[part, :, part] = context.rng.permutation(positions)
-    after = context.decide(sources.reshape(-1, len(parts))).reshape(len(parts), -1)
-    changed = ((after != context.answers.codes[positions]) & (after >= 0)).mean(axis=1)
-    return {name: float(share) for part, share in zip(parts, changed, strict=True) for name in part}
+    rates = Scrambler(context.model, cells, context.answers[rows], np.arange(count), context.rng).each_alone()
+    return {name: rate.value for part, rate in zip(cells.parts, rates, strict=True) for name in part}
 
 
-def _try(context: Context, contest: proxies.Contest, names: list[str]) -> _Trial:
+def _evidence(context: Context, contest: proxies.Contest, names: list[str]) -> _Evidence:
+    """A column of many levels, or of whole numbers that act as such, becomes the members' share in each."""
     chosen = [context.features.index(name) for name in names]
     matrix, ordered = context.matrix(contest.positions)[:, chosen], context.codec.ordered[chosen]
-    for index, name in enumerate(names):
-        if len(context.codec.levels[chosen[index]]) > MANY_LEVELS:
-            levels = pd.factorize(context.rows[name])[0] + 1
-            matrix[:, index], ordered[index] = proxies.level_shares(contest, levels, context.rng), True
+    for index, place in enumerate(chosen):
+        column, values = context.codec.schema.columns[place], matrix[:, index]
+        numbered = column.kind == "integer" and not column.levels
+        if numbered or len(context.codec.levels[place]) > MANY_LEVELS:
+            shares = proxies.level_shares(contest, _levels(context, column.name))
+            if not numbered or proxies.tells_more(contest, shares, values):
+                matrix[:, index], ordered[index] = shares, True
+    return _Evidence(contest, names, matrix, ordered)
+
+
+def _levels(context: Context, name: str) -> np.ndarray:
+    return context.once(f"levels:{name}", lambda: pd.factorize(context.rows[name])[0].astype(np.int32) + 1)
+
+
+def _try(evidence: _Evidence, names: list[str]) -> _Trial:
+    contest, chosen = evidence.contest, [evidence.names.index(name) for name in names]
+    matrix, ordered = evidence.matrix[:, chosen], evidence.ordered[chosen]
     giveaway = proxies.guess_members(contest, matrix, ordered)
     if giveaway.ranking.auc < proxies.TELLING_AUC or giveaway.ranking.interval[0] <= 0.5:
         return _Trial(contest, giveaway.ranking, [], {})
@@ -68,9 +90,9 @@ def _try(context: Context, contest: proxies.Contest, names: list[str]) -> _Trial
     return _Trial(contest, giveaway.ranking, named, dict(zip(names, alone, strict=True)))
 
 
-def _try_each(context: Context, contests: list[proxies.Contest], names: list[str]) -> list[_Trial]:
+def _try_each(evidence: list[_Evidence], names: list[str]) -> list[_Trial]:
     """The group that is most surely given away comes first."""
-    return sorted((_try(context, each, names) for each in contests), key=lambda t: -t.ranking.interval[0])
+    return sorted((_try(each, names) for each in evidence), key=lambda t: -t.ranking.interval[0])
 
 
 def _proxy(context: Context) -> Iterator[Finding]:
@@ -99,8 +121,9 @@ def _search(
     if not contests:
         found = f"It needs two groups of '{groups.attribute}' with at least {proxies.LEAST_ROWS} rows each."
         return replace(finding, found=found)
-    trials = _try_each(context, contests, leant_on)
-    widest = (trials if leant_on == others else _try_each(context, contests, others))[0]
+    evidence = [_evidence(context, contest, others) for contest in contests]
+    trials = _try_each(evidence, leant_on)
+    widest = (trials if leant_on == others else _try_each(evidence, others))[0]
     idle = [name for name in widest.named if name not in leant_on]
     aside = ""
     if idle and widest.ranking.auc > trials[0].ranking.auc + 0.05:
@@ -163,12 +186,11 @@ PROXY = Check(
         "How well the other columns on which the model leans give a protected group away, and which do it."
     ),
     method=(
-        "Small boosted trees tell each of the 12 largest groups from the rest, on "
-        "up to 4,000 rows, half of them "
-        "kept for the AUC. A column of over 20 levels, such as a postcode, is learnt from all other rows. "
-        "The model leans on a column if shuffling it changes a "
-        "fortieth as many decisions as "
-        "shuffling them all would. With no model to ask, every column counts."
+        "Small boosted trees tell each of the 12 largest groups from the rest, on up to 4,000 rows, half of "
+        "them kept for the AUC. A column of over 20 levels, such as a postcode, is learnt from all other "
+        "rows; so are whole numbers, where they tell more as levels than as amounts. The model leans on a "
+        "column if shuffling it changes a fortieth as many decisions as shuffling them all would. With no "
+        "model to ask, every column counts."
     ),
     run=_proxy,
     needs=("rows", "protected"),

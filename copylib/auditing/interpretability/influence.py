@@ -12,9 +12,12 @@ from copylib.auditing.finding import Finding
 from copylib.errors import ModelError, listing
 from copylib.measures.cells import Cells
 from copylib.measures.effects import STEPS, Curve, effect_curve
-from copylib.measures.explanation import (
+from copylib.measures.importance import (
+    FIRST_ROWS,
     IMPORTANCE_ROWS,
     IMPORTANCE_WALKS,
+    LEADING,
+    WIDE,
     importance_cost,
     measure_importance,
 )
@@ -22,23 +25,16 @@ from copylib.measures.shapley import Game
 
 SAMPLE = 2_000
 _CURVES, _CURVE_ROWS, _DIRECTION_ROWS = 8, 150, 500
+_LEAST_ROWS = 20
 _BULK = 0.8
 
 
-def sampled_cells(ctx: Context) -> tuple[Cells, np.ndarray]:
-    """The features of some answered rows, in random order, and their positions. Weights set the odds."""
-    rows = ctx.sample(50 * SAMPLE)
-    if len(rows) < 2:
-        raise NotAssessed("It needs at least two rows that the model answers.")
-    weights = ctx.weights[rows]
-    rows = ctx.rng.choice(rows, SAMPLE, p=weights / weights.sum()) if np.ptp(weights) else rows[:SAMPLE]
-    return Cells(ctx.rows.iloc[rows][ctx.features], ctx.codec.schema.one_hot), rows
-
-
 def _importance(ctx: Context) -> Iterator[Finding]:
-    cells, rows = sampled_cells(ctx)
-    each = max(1, importance_cost(len(cells.parts), 1))
-    count = ctx.afford(min(IMPORTANCE_ROWS, len(rows)), each, least=20)
+    cells, rows = ctx.draw(SAMPLE)
+    width, count = len(cells.parts), min(IMPORTANCE_ROWS, len(rows))
+    ctx.afford(min(_LEAST_ROWS, count), max(1, importance_cost(width, 1)), least=_LEAST_ROWS)
+    while importance_cost(width, count) > ctx.model.remaining:
+        count -= 1
     try:
         measured = measure_importance(Game(ctx.model, cells, ctx.answers[rows].favour), count, ctx.rng)
     except ModelError as error:
@@ -56,13 +52,14 @@ def _importance(ctx: Context) -> Iterator[Finding]:
         if cells.schema[part[0]].kind != "identifier"
     ]
     what = "score" if ctx.answers.scores is not None else "decision"
+    fewer = f" ({measured.least_rows} for all but {LEADING} columns)" * (measured.least_rows < measured.rows)
     yield Finding(
         code=IMPORTANCE.code,
         subject=", ".join(leading[: min(bulk, 3)]),
         found=(
             f"{bulk} of {len(table)} columns {'carries' if bulk == 1 else 'carry'} at least {_BULK:.0%} of "
             f"what moves the {what}, led by {listing(leading[:1])} with {show(table['share'][0], 'share')}, "
-            f"on a sample of {measured.rows} {'rows' if ctx.real else 'made-up rows'}."
+            f"on a sample of {measured.rows} {'rows' if ctx.real else 'made-up rows'}{fewer}."
         ),
         value=bulk,
         rows=measured.rows,
@@ -77,7 +74,7 @@ def _curve_table(curves: list[Curve]) -> dict[str, pd.DataFrame]:
 
 
 def _directions(ctx: Context) -> Iterator[Finding]:
-    cells, rows = sampled_cells(ctx)
+    cells, rows = ctx.draw(SAMPLE)
     directions = ctx.settings.directions
     count = ctx.afford(min(_DIRECTION_ROWS, len(rows)), STEPS * len(directions))
     for name, way in directions.items():
@@ -131,7 +128,8 @@ IMPORTANCE = Check(
     meaning="How many columns it takes to account for most of what moves the model's answer.",
     method=(
         f"Mean absolute SHAP value of each raw column on {IMPORTANCE_ROWS} rows, each set against "
-        f"{IMPORTANCE_WALKS} others; the count of columns that carry {_BULK:.0%} of the sum. Effect curves "
+        f"{IMPORTANCE_WALKS} others; the count of columns that carry {_BULK:.0%} of the sum. Past {WIDE} "
+        f"columns, all but the leading {LEADING} are measured on {FIRST_ROWS} rows. Effect curves "
         f"(partial dependence) for the first {_CURVES}."
     ),
     needs=("model", "favourable"),

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 import pandas as pd
 
-from copylib.auditing.check import Check, show, show_with
+from copylib.auditing.check import Check, show
 from copylib.auditing.context import Context, NotAssessed
-from copylib.auditing.finding import Finding, Interval
+from copylib.auditing.finding import Finding
+from copylib.auditing.wording import say
 from copylib.measures.fidelity import Fidelity, measure_fidelity
+from copylib.measures.intervals import mean_rate
 
 if TYPE_CHECKING:
     from copylib.copying.copy import Copy
@@ -46,12 +48,13 @@ def _small_model(ctx: Context) -> Iterator[Finding]:
     best = max(readable, key=lambda name: measure_fidelity(taught[0], copies[name].ask(taught[1])).balanced)
     sizes = _sizes(copies, fidelities)
     enough = sizes["depth"][sizes["balanced"] >= _FAITHFUL].min()
+    agreement = mean_rate(fidelities[best].per_class.values())
     yield Finding(
         code=SMALL_MODEL.code,
         subject=_named(best),
-        found=_sentence(fidelities, best, enough),
-        value=fidelities[best].balanced,
-        interval=_balanced_interval(fidelities[best]),
+        found=f"{_opening(fidelities, enough)}, and the {_named(best)} agrees on {say(agreement)}.",
+        value=agreement.value,
+        interval=(agreement.low, agreement.high),
         rows=len(tested),
         evidence={
             "sizes": sizes,
@@ -98,25 +101,16 @@ def _named(name: Name) -> str:
     return "scorecard" if name[1] is None else f"tree of depth {name[1]}"
 
 
-def _sentence(fidelities: dict[Name, Fidelity], best: Name, enough: float) -> str:
+def _opening(fidelities: dict[Name, Fidelity], enough: float) -> str:
     tree, card = fidelities["tree", SHOWN_DEPTH], fidelities.get(("scorecard", None))
     where = "unseen rows" if tree.source == "real" else "made-up rows"
     also = "" if card is None else f" and a scorecard on {show(card.value, 'share')}"
     depth = f"no tree up to depth {_DEPTHS[-1]}" if np.isnan(enough) else f"a tree of depth {enough:.0f}"
-    agreement = show_with(fidelities[best].balanced, _balanced_interval(fidelities[best]), "share")
     return (
         f"A tree of depth {SHOWN_DEPTH} gives the model's decision on {show(tree.value, 'share')} of "
         f"{tree.rows:,} {where}{also}, against {show(tree.baseline.value, 'share')} for the commonest "
-        f"answer. With each decision counting equally, {depth} reaches {_FAITHFUL:.0%}, and the "
-        f"{_named(best)} agrees on {agreement}."
+        f"answer. With each decision counting equally, {depth} reaches {_FAITHFUL:.0%}"
     )
-
-
-def _balanced_interval(fidelity: Fidelity) -> Interval:
-    """The classes' Wilson intervals, joined as independent errors."""
-    rates = [rate for rate in fidelity.per_class.values() if rate.rows]
-    down, up = np.linalg.norm([(rate.value - rate.low, rate.high - rate.value) for rate in rates], axis=0)
-    return fidelity.balanced - down / len(rates), fidelity.balanced + up / len(rates)
 
 
 def _sizes(copies: dict[Name, "Copy"], fidelities: dict[Name, Fidelity]) -> pd.DataFrame:

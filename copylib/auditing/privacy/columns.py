@@ -10,8 +10,7 @@ from copylib.auditing.check import Check, show
 from copylib.auditing.context import Context, NotAssessed
 from copylib.auditing.finding import Finding
 from copylib.errors import listing
-from copylib.measures.cells import Cells
-from copylib.measures.minimisation import MOST_CHANGED, measure_need, need_cost
+from copylib.measures.minimisation import MOST_CHANGED, Scrambler, measure_need, need_cost
 from copylib.measures.reidentification import SMALL_GROUP, measure_crowding, measure_linkage
 
 _SCRAMBLED, _LEAST_SCRAMBLED = 1_000, 400
@@ -63,13 +62,12 @@ def _linkage(ctx: Context) -> Iterator[Finding]:
 
 def _unneeded(ctx: Context) -> Iterator[Finding]:
     count = ctx.afford(_SCRAMBLED, need_cost(len(ctx.features)), least=_LEAST_SCRAMBLED)
-    sample = ctx.sample(_SCRAMBLED)
+    cells, sample = ctx.draw(_SCRAMBLED)
     answers = ctx.answers[sample]
     if len(np.unique(answers.codes)) < 2:
         raise NotAssessed("It needs more rows on which the model does not give its commonest answer.")
-    cells = Cells(ctx.rows.iloc[sample][ctx.features], ctx.codec.schema.one_hot)
     # A short table's rows are each scrambled several times.
-    need = measure_need(ctx.model, cells, answers, np.arange(count) % len(sample), ctx.rng)
+    need = measure_need(Scrambler(ctx.model, cells, answers, np.arange(count) % len(sample), ctx.rng))
     # A model that names no inputs is given the protected columns too, which are there for the audit.
     for_audit = () if ctx.features_declared else ctx.settings.protected
     spare = [name for part in need.spare for name in cells.parts[part] if name not in for_audit]

@@ -2,6 +2,8 @@
 
 from scipy.special import chdtrc, chndtr, chndtrinc
 
+from copylib.measures.intervals import Z
+
 
 def beyond_chance(statistic: float, freedom: float) -> tuple[float, float, float]:
     """For a chi-squared statistic: the 95% interval of its non-centrality, and the p-value of none."""
@@ -10,10 +12,10 @@ def beyond_chance(statistic: float, freedom: float) -> tuple[float, float, float
     if statistic > 1e4:
         # The exact inversion slows down here, where the root is normal anyway.
         root = (statistic - freedom) ** 0.5
-        return (root - 1.96) ** 2, (root + 1.96) ** 2, 0.0
+        return (root - Z) ** 2, (root + Z) ** 2, 0.0
     central = chndtr(statistic, freedom, 0)
     low, high = (
         float(chndtrinc(statistic, freedom, tail)) if central > tail else 0.0 for tail in (0.975, 0.025)
     )
     # An unusually close fit would otherwise shrink the interval to nothing, and pass any limit.
-    return low, max(high, 1.96**2), float(chdtrc(freedom, statistic))
+    return low, max(high, Z**2), float(chdtrc(freedom, statistic))
