@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs as it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -13,6 +15,10 @@ from copylib.cli.terminal import guarded
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        # The libraries' imports make half a million objects that never die. Looking through them again
+        # and again, and once more on the way out, would take a fifth of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         with guarded():
             return super().invoke(ctx)
 

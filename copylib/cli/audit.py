@@ -95,22 +95,22 @@ def audit(sources: tuple[str, ...], outputs: tuple[Path, ...], **options: Any) -
         SUFFIXES,
         [*sources, *(options[name] for name in ("policy", "training", "second_table", "template"))],
     )
+    model = None if recorded else open_model(sources[0], options)
 
     from copylib.auditing.policy import Policy
     from copylib.auditing.run import run_audit
 
     settings, policy = _settings(options, recorded), Policy.load(options["policy"])
-    model = None if recorded else open_model(sources[0], options)
     # Without it no fairness check could run, and a scheduler would take the exit code for a pass.
     if model and model.favourable is None and settings.protected and "fairness" in settings.risks:
         raise CopylibError(
             "Fairness needs the favourable outcome, which is never guessed. Give --favourable."
         )
     table = open_rows(Path(sources[-1]), options)
-    # The other tables are other files: only what is said of numbers, dates and levels holds for them too.
-    shared = {name: options[name] for name in ("decimal", "dates", "merge_levels")}
     others = {
-        name: open_table(options[name], shared) for name in ("training", "second_table") if options[name]
+        name: open_table(options[name], options, second=True)
+        for name in ("training", "second_table")
+        if options[name]
     }
     report = run_audit(model, table, settings, policy=policy, **others)
 
@@ -144,8 +144,8 @@ def _settings(options: Options, recorded: bool) -> "Settings":
 def _identify(source: str) -> tuple[str, str]:
     """A source's name and digest, as a case gives them. A URL loses its secrets, and has no digest."""
     from copylib.cases.records import StoredModel
-    from copylib.cases.rights import is_url
     from copylib.models.endpoint import Endpoint
+    from copylib.models.loading import is_url
 
     if is_url(source):
         return Endpoint(source).address, ""

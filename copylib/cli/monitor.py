@@ -99,7 +99,7 @@ def _add_period(case: "Case", options: Options) -> None:
         load={name: value for name, value in load_keywords(options).items() if value is not None},
         trust_pickle=options["trust_pickle"],
         **{
-            role: (file.name, open_table(file, options))
+            role: (file.name, open_table(file, options, second=role == "training" and bool(options["table"])))
             for role in ("table", "training")
             if (file := options[role])
         },

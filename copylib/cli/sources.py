@@ -56,9 +56,11 @@ def _edges(context: object, option: click.Parameter, given: Iterable[str]) -> di
 
 
 def _costs(_context: object, _option: object, given: tuple[float, float] | None) -> "Costs | None":
+    if not given:
+        return None
     from copylib.measures.costs import Costs
 
-    return Costs(*given) if given else None
+    return Costs(*given)
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -157,7 +159,7 @@ def secrets() -> Options:
 
 def model_source(source: str, options: Options) -> "str | Endpoint":
     """A path as it is; a URL with its settings and secrets."""
-    from copylib.cases.rights import is_url
+    from copylib.models.loading import is_url
 
     settings = {name: options[name] for name in _ENDPOINT if options[name] is not None}
     if is_url(source):
@@ -202,15 +204,22 @@ def open_rows(file: Path, options: Options) -> "pd.DataFrame | Schema":
     return Schema.load(file) if file.suffix.lower() == ".json" else open_table(file, options)
 
 
-def open_table(file: Path, options: Options) -> "pd.DataFrame":
+def open_table(file: Path, options: Options, *, second: bool = False) -> "pd.DataFrame":
+    """For a `second` file, what is said of the cells holds too, but not where the table stands."""
     from copylib.data.reading import Question, read_with_notes
 
-    given = {name: options.get(name) for name in (*_TABLE, "kinds", "merge_levels")}
+    given = {name: options[name] for name in (*_TABLE, "kinds", "merge_levels")}
+    if second:
+        given |= {"sheet": None, "header_row": None, "spare_kinds": True}
     try:
         table, notes = read_with_notes(file, **given)
     except Question as doubt:
         ways = " or ".join(_as_flags(answer, given) for answer in list(doubt.choices.values())[:8])
-        raise TableError(f"{doubt.question} Add {ways}.") from None
+        remedy = "Save it as a file of its own." if second and ways.startswith("--sheet") else f"Add {ways}."
+        raise TableError(f"{file.name}: {doubt.question} {remedy}") from None
+    except TableError as error:
+        fault = str(error).replace("header_row=", "--header-row ")
+        raise TableError(fault if file.name in fault else f"{file.name}: {fault}") from None
     for note in notes:
         say(f"{file.name}: {note}", err=True)
     return table
@@ -218,5 +227,5 @@ def open_table(file: Path, options: Options) -> "pd.DataFrame":
 
 def _as_flags(answer: Options, given: Options) -> str:
     flags = [f'{flag} "{answer[name]}"' for name, flag in _TABLE.items() if answer.get(name) != given[name]]
-    kinds = answer.get("kinds", {}).items() - (given["kinds"] or {}).items()
-    return " ".join([*flags, *(f'--kind "{column}={kind}"' for column, kind in kinds)])
+    kinds = answer.get("kinds", {}).items()
+    return " ".join([*flags, *(f'--kind "{name}={kind}"' for name, kind in kinds - given["kinds"].items())])

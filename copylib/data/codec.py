@@ -40,7 +40,7 @@ def encode_numbers(values: pd.Series, *, dates: bool = False) -> np.ndarray:
 def encode_levels(values: pd.Series, levels: Sequence[Label]) -> np.ndarray:
     """Each value's position in `levels`: NaN for a blank, and `len(levels)` for any other value."""
     codes, distinct = pd.factorize(values.array)
-    seen = np.asarray(distinct.astype(object))
+    seen = _objects(distinct)
     position: dict[object, int] = {level: index for index, level in enumerate(levels)}
     if any(not isinstance(level, str) for level in levels):
         # True and 3 come back from a text file as "true" and "3".
@@ -120,6 +120,11 @@ class Codec:
         return (dates.dt.tz_localize("UTC") if isinstance(dtype, pd.DatetimeTZDtype) else dates).astype(dtype)
 
 
+def _objects(values: pd.Series | ExtensionArray) -> np.ndarray:
+    """As Python objects, all at once: Arrow would hand them over one by one."""
+    return np.asarray(values.astype(object))
+
+
 def _exact_numbers(values: np.ndarray, kind: type[int | Decimal]) -> pd.Series:
     exact = [kind(Decimal(str(value))) if np.isfinite(value) else None for value in values]
     return pd.Series(exact, dtype=object)
@@ -135,10 +140,12 @@ def _levels(column: Column, rows: pd.DataFrame | None) -> tuple[Label, ...]:
     if column.ordered:
         return ()
     if column.kind == "identifier":
-        return ("0",) if rows is None else tuple(rows[column.name].dropna().astype(str).unique())
+        return (
+            ("0",) if rows is None else tuple(dict.fromkeys(map(str, _objects(rows[column.name].dropna()))))
+        )
     if column.partial and rows is not None:
         unlisted = rows[column.name][encode_levels(rows[column.name], column.levels) == len(column.levels)]
-        return (*column.levels, *sorted(unlisted.astype(str).unique()))
+        return (*column.levels, *sorted(set(map(str, _objects(unlisted)))))
     return column.levels or ((False, True) if column.kind == "boolean" else ())
 
 

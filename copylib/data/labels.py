@@ -1,5 +1,6 @@
 """Class labels as people write them: `Good`, `good ` and `1.0` meet the classes `good` and `1`."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,7 +16,7 @@ def plain(value: Any) -> Any:
 
 def spelling(label: object) -> str:
     """What is left of a label without its letter case, stray spaces and number format."""
-    text = str(label).strip().casefold()
+    text = unicodedata.normalize("NFC", str(label)).strip().casefold()
     text = {"true": "1", "false": "0"}.get(text, text)
     try:
         return repr(float(text))

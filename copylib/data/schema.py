@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from copylib.data.columns import require_table
 from copylib.data.labels import Label, plain
@@ -47,6 +47,13 @@ class Column(BaseModel):
     shares: tuple[float, ...] = ()
     dtype: str | None = None
     categories: tuple[Label, ...] = ()
+
+    @field_validator("low", "high", "mean")
+    @classmethod
+    def _in_utc(cls, value: float | datetime | None) -> float | datetime | None:
+        if isinstance(value, datetime) and value.tzinfo:
+            return value.astimezone(UTC).replace(tzinfo=None)
+        return value
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -134,16 +141,18 @@ class Schema(BaseModel):
     def parse(cls, source: str | bytes | dict[str, Any]) -> "Schema":
         """Read JSON, or its parsed form, as a person may have edited it."""
         if isinstance(source, bytes):
-            source = decode(source) or source
+            source = decode(source) or ""
         try:
             return cls.model_validate(source) if isinstance(source, dict) else cls.model_validate_json(source)
         except ValidationError as error:
             fault = error.errors()[0]
-            place = " ".join(str(key + 1 if isinstance(key, int) else key) for key in fault["loc"][:3])
-            cause = fault["msg"].removeprefix("Value error, ")
-            raise TableError(
-                f"The schema cannot be used ({place or 'whole file'}: {cause}). Correct it and try again."
-            ) from None
+        place = ", ".join(map(str, fault["loc"][:3])) or "whole file"
+        if fault["loc"][:1] == ("columns",) and len(fault["loc"]) > 1:
+            place = ", ".join([f"column {int(fault['loc'][1]) + 1}", *map(str, fault["loc"][2:3])])
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["loc"][2:3] in (("low",), ("high",), ("mean",)):
+            cause = f"'{fault['input']}' is neither a number such as 1234.5 nor a date such as 2027-01-31"
+        raise TableError(f"The schema cannot be used ({place}: {cause}). Correct it and try again.")
 
     @classmethod
     def load(cls, path: str | Path) -> "Schema":

@@ -173,3 +173,19 @@ def test_help_imports_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "copylib audit [OPTIONS] MODEL TABLE" in result.stdout
     assert not [name for name in ("numpy", "pandas", "streamlit") if name in result.stderr]
+
+
+def test_what_is_said_of_a_column_holds_for_the_training_rows_too(run, book):
+    rated = book.assign(rate=[f"{n % 40 / 2}%" for n in range(len(book))])
+    rated[:200].drop(columns="branch").assign(Branch="north").to_csv("training.csv", index=False)
+    rated.assign(extra="1").to_csv("loans.csv", index=False)
+    command = "audit scorer.copylib loans.csv --target status --favourable good --risk accuracy"
+    command += " --training training.csv --kind extra=text"
+    assert "loans.csv: The column" in run(command).stderr
+    assert run(command + " --kind rate=fraction").exit_code < 2
+
+
+def test_a_faulty_second_file_is_named(run):
+    Path("training.csv").write_text("39,clerk,7\n50,cook,8\n")
+    result = run("audit scorer.copylib loans.csv --favourable good --training training.csv")
+    assert result.exit_code == 2 and "training.csv: The file seems to have no column names" in result.stderr

@@ -68,7 +68,9 @@ def test_a_saved_schema_loads_and_holds_no_identifier(table, tmp_path):
         ({"kind": "number", "low": 5, "high": 1}, "low ≤ mean ≤ high"),
         ({"kind": "category"}, "needs its levels"),
         ({"kind": "category", "levels": ["a", "b"], "shares": [1]}, "one share"),
-        ({"kind": "colour"}, "kind"),
+        ({"kind": "colour"}, "column 1, kind"),
+        ({"kind": "date", "low": "31/01/2027", "high": "2027-02-01"}, "'31/01/2027' .* such as 2027-01-31"),
+        ({"kind": "date", "low": "2027-01-31T23:00:00-05:00", "high": "2027-02-01"}, "low ≤ mean ≤ high"),
     ],
 )
 def test_a_faulty_schema_is_refused_with_the_cause(column, cause):
@@ -169,3 +171,9 @@ def test_a_wide_table_survives_the_codec(table):
     decoded = codec.decode(matrix)
     matrix[:] = 0
     pd.testing.assert_frame_equal(decoded, wide)
+
+
+def test_distinct_durations_come_back_and_are_not_blanked():
+    rows = pd.DataFrame({"since": pd.to_timedelta(range(ROWS), unit="D")})
+    codec = Codec.from_table(rows)
+    pd.testing.assert_frame_equal(codec.decode(codec.encode(rows)), rows)

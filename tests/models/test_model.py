@@ -114,3 +114,8 @@ def test_a_model_that_writes_in_its_rows_leaves_the_table_alone():
     table = TABLE.set_axis([9, 8, 7, 6])
     copylib.load_model(careless).predict(table)
     pd.testing.assert_frame_equal(table, TABLE.set_axis([9, 8, 7, 6]))
+
+
+def test_an_accent_stored_apart_names_the_same_class():
+    model = copylib.load_model(lambda rows: ["refuse\u0301"] * 4, classes=["refuse\u0301", "bon"])
+    assert list(model.outcome_codes(pd.Series(["bon", "refus\u00e9"]))) == [1, 0]

@@ -1,6 +1,6 @@
 """From columns of text to columns of numbers, dates, truth values and levels."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from copylib import progress
-from copylib.data.columns import require_columns
 from copylib.data.reading import dates
 from copylib.data.reading.levels import Distinct, merge_spellings
 from copylib.data.reading.numbers import (
@@ -17,12 +16,13 @@ from copylib.data.reading.numbers import (
     NO_VALUE,
     Written,
     comma_numbers,
+    currencies,
     has_leading_zeros,
     loses_digits,
     may_be_grouped,
     plain_numbers,
 )
-from copylib.data.reading.options import Options
+from copylib.data.reading.options import Options, Question
 from copylib.errors import listing
 
 # With no more distinct whole numbers than this, a stray word is a level like the rest: 0, 1, 2, "3+".
@@ -57,6 +57,9 @@ class _Typist:
 
     def first_pass(self, name: str, cells: pa.ChunkedArray) -> _Typed | _Numbers | _Dates:
         kind = self.options.kinds.get(name)
+        if pc.any(pc.starts_with(cells.slice(0, 1000), '="')).as_py():
+            # Exports write ="00501" so that Excel keeps the zeros.
+            cells = pc.replace_substring_regex(cells, '^="(.*)"$', r"\1")
         if pc.any(blank := pc.equal(cells, "")).as_py():
             cells = pc.if_else(blank, None, cells)
         if kind == "text":
@@ -136,21 +139,28 @@ class _Typist:
             question = (
                 f"The column '{name}' holds percentages such as {percent}. Which does the model expect?"
             )
-            raise self.options.ask(question, "kinds", {words: {name: k} for words, k in answers.items()})
+            raise self._ask_kind(question, name, answers)
+        if not kind and len(signs := currencies(known.values)) > 1:
+            question = f"The column '{name}' mixes the currencies {listing(signs)}. How should it be read?"
+            answers = {"As numbers, with no currency converted": "number", "As text": "text"}
+            raise self._ask_kind(question, name, answers)
         if strays.any():
             found = listing(known.values.filter(strays)[:100].to_pylist(), 3)
             if not kind:
                 row = np.isin(known.codes, np.flatnonzero(strays)).argmax() + 1
-                raise self.options.ask(
+                raise self._ask_kind(
                     f"The column '{name}' holds numbers, but also {found} (first in data row {row:,}). "
                     "Unless you correct the file, how should it be read?",
-                    "kinds",
-                    {"As numbers, with those cells blank": {name: "number"}, "As text": {name: "text"}},
+                    name,
+                    {"As numbers, with those cells blank": "number", "As text": "text"},
                 )
             self.notes.append(f"In '{name}', cells that are no number ({found}) are blank.")
         numbers = known.spread(written.values(decimal, fractions=kind == "fraction"))
         long = not kind and loses_digits(known.as_arrow(), numbers)
         return known.as_text() if long else numbers
+
+    def _ask_kind(self, question: str, name: str, answers: dict[str, str]) -> Question:
+        return self.options.ask(question, "kinds", {words: {name: kind} for words, kind in answers.items()})
 
     def _choose_decimal(self, name: str, written: Written) -> str:
         example = written.example("[.,]")
@@ -174,7 +184,7 @@ def type_columns(
 
     Where `commas` part the cells, a point is a decimal point unless the table shows otherwise.
     """
-    require_columns(columns, options.kinds, "whose kind is given")
+    options = replace(options, kinds=options.kinds_for(columns))
     typist, names, seen = _Typist(options, notes, from_sheet, commas), list(columns), {}
     for position, name in enumerate(names):
         progress.step(position / len(names))

@@ -9,14 +9,15 @@ from copylib.errors import TableError
 
 ORDERS = ("day first", "month first")
 
-_CLOCK = r"(?:[ T]\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?)?"
+_CLOCK = r"(?:[ T:]\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?)?"
 _YEAR_LAST = r"\d\d?(?:/\d\d?/(?:\d{4}|\d\d)|-\d\d?-\d{4}|\.\d\d?\.\d{4})|\d\d\.\d\d\.\d\d"
 _YEAR_FIRST = r"\d{4}(?:/\d\d?/|\.\d\d?\.)\d\d?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_NAMED = rf"\d\d?[ -]{_MONTH}[ -](?:\d{{4}}|\d\d)|{_MONTH} \d\d?,? \d{{4}}"
+# SAS writes 31JAN2027, and 31JAN2027:13:05:00.
+_NAMED = rf"\d\d?[ -]{_MONTH}[ -](?:\d{{4}}|\d\d)|\d\d{_MONTH}\d{{4}}|{_MONTH} \d\d?,? \d{{4}}"
 _ISO = r"\d{4}-\d\d-\d\d"
 _DATE = rf"(?:{_YEAR_LAST}|{_YEAR_FIRST}|{_NAMED}|{_ISO}){_CLOCK}"
-_PARTS = r"^(\w+)\W+(\w+)\W+(\d+)[ T]?(?:(\d+):(\d+):?(\d*) ?(\w*))?$"
+_PARTS = r"^(\d+|[A-Za-z]+)\W*(\d+|[A-Za-z]+)\W*(\d+)[ T:]?(?:(\d+):(\d+):?(\d*) ?(\w*))?$"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 # As in Excel, a year written 29 is 2029 and one written 30 is 1930.
 _CENTURY_TURNS = 30

@@ -13,7 +13,8 @@ NO_VALUE += ["#NAME?", "#NULL!"]
 NO_NUMBER = {"na", "n/a", "n.a.", "#na", "#nv", "none", "null", "nan", "-nan", "nat"}
 NO_NUMBER |= {"?", "-", "--", "–", "—", "."}
 
-_CURRENCY = r"[$€£¥₹]"
+_SIGNS = "$€£¥₹"
+_CURRENCY = f"[{_SIGNS}]"
 _REWRITES = (
     ("−", "-"),
     (" %$", "%"),
@@ -53,6 +54,11 @@ def comma_numbers(cells: pa.ChunkedArray) -> np.ndarray | None:
     swapped = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
     numbers = plain_numbers(swapped)
     return None if numbers is None or has_leading_zeros(swapped) or loses_digits(cells, numbers) else numbers
+
+
+def currencies(cells: pa.Array) -> list[str]:
+    signed = cells.filter(pc.match_substring_regex(cells, _CURRENCY))
+    return [sign for sign in _SIGNS if _any(pc.match_substring(signed, sign))]
 
 
 def has_leading_zeros(cells: pa.Array | pa.ChunkedArray) -> bool:

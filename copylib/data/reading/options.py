@@ -1,9 +1,10 @@
 """What the user can say about a file, and the questions that ask for it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from copylib.data.matching import match_columns, require_matches
 from copylib.errors import TableError, listing
 
 KINDS = ("text", "number", "fraction", "day first", "month first")
@@ -24,7 +25,7 @@ class Question(TableError):
 
 @dataclass(frozen=True)
 class Options:
-    """The keywords of `read_table`."""
+    """The keywords of `read_table`. With `spare_kinds`, `kinds` may name columns that the file lacks."""
 
     sheet: str | None = None
     header_row: int | None = None
@@ -32,6 +33,7 @@ class Options:
     dates: str | None = None
     kinds: Mapping[str, str] = field(default_factory=dict)
     merge_levels: bool = True
+    spare_kinds: bool = False
 
     def __post_init__(self) -> None:
         _require("decimal", self.decimal, (".", ","))
@@ -40,6 +42,14 @@ class Options:
             _require("A column's kind", kind, KINDS)
         if self.header_row is not None and not (isinstance(self.header_row, int) and self.header_row > 0):
             raise TableError(f"header_row is '{self.header_row}'. Give the row's number, counting from 1.")
+
+    def kinds_for(self, columns: Collection[str]) -> dict[str, str]:
+        """`kinds`, under the file's own spelling of each column's name."""
+        if self.spare_kinds:
+            found = match_columns(self.kinds, columns)
+            return {column: self.kinds[name] for name, column in found.items() if column is not None}
+        named = require_matches(self.kinds, columns, "whose kind is given")
+        return {column: self.kinds[name] for name, column in named.items()}
 
     def ask(self, question: str, keyword: str, answers: Mapping[str, Any]) -> Question:
         """A question whose `answers`, by their wording, are values for one keyword."""

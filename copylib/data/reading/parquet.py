@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from copylib import progress
-from copylib.data.columns import require_columns
 from copylib.data.reading.cells import type_columns
 from copylib.data.reading.layout import require_distinct
 from copylib.data.reading.levels import Distinct, merge_spellings
@@ -30,8 +29,7 @@ def read_parquet(raw: bytes, options: Options, notes: list[str]) -> pd.DataFrame
     table = pd.DataFrame(dict(columns), copy=False)
     if table.empty:
         raise TableError("The Parquet file has no rows or no columns. Export the table again.")
-    require_columns(table.columns, options.kinds, "whose kind is given")
-    told = {name: pa.chunked_array(pa.array(table[name].astype("str"))) for name in options.kinds}
+    told = {name: pa.chunked_array(pa.array(table[name].astype("str"))) for name in options.kinds_for(table)}
     retyped = type_columns(told, options, notes, commas=True, from_sheet=False)
     for name, values in retyped.items():
         table[name] = values

@@ -65,6 +65,8 @@ def test_codes_and_words_stay_as_written(cells):
         (["1/31/2027 1:05 PM", "1/2/2027 12:00 AM"], ["2027-01-31 13:05:00", "2027-01-02 00:00:00"]),
         (["31.01.27", "01.02.85"], ["2027-01-31", "1985-02-01"]),
         (["2027/01/02", "3 Feb 2027", "March 4, 2027"], ["2027-01-02", "2027-02-03", "2027-03-04"]),
+        (["31JAN2027", "01feb2027:13:05:00"], ["2027-01-31 00:00:00", "2027-02-01 13:05:00"]),
+        (['="00501"', '=""', '="10001"'], ["00501", None, "10001"]),
         (["01/01/2027", "02/02/2027"], ["2027-01-01", "2027-02-02"]),
     ],
 )
@@ -102,6 +104,10 @@ def test_percentages_are_asked_about():
     assert list(answers(file_of(["10,7%", "5 %"])).values()) == [[0.107, 0.05], [10.7, 5], ["10,7%", "5 %"]]
 
 
+def test_two_currencies_in_one_column_are_asked_about():
+    assert list(answers(file_of(["$5", "7 €"])).values()) == [[5, 7], ["$5", "7 €"]]
+
+
 def test_a_word_among_amounts_is_asked_about():
     raw = file_of(["1.5", "2.5", "about 3", "4.5"])
     with pytest.raises(Question, match=r"'about 3'.*row 3"):
@@ -120,7 +126,7 @@ def test_answers_add_up_over_several_questions():
 
 def test_the_reading_can_be_overruled():
     assert column(["01", "02"], kinds={"x": "number"}) == [1, 2]
-    assert column(["1", "2"], kinds={"x": "text"}) == ["1", "2"]
+    assert column(["1", "2"], kinds={"X": "text"}) == ["1", "2"]
     assert column(["Aaa", "AAA"], merge_levels=False) == ["Aaa", "AAA"]
 
 
