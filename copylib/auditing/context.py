@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -92,6 +93,7 @@ class Context(Sample):
     trained: Sample | None = None
     second_table: pd.DataFrame | None = None
     shared: dict[str, Any] = field(default_factory=dict)
+    _locks: dict[str, Any] = field(default_factory=dict)
 
     @property
     def real(self) -> bool:
@@ -136,9 +138,10 @@ class Context(Sample):
         return self.once("trained_on", match)
 
     def once(self, name: str, work: Callable[[], T]) -> T:
-        """The result of `work`, shared among the checks of this audit."""
-        if name not in self.shared:
-            self.shared[name] = work()
+        """The result of `work`, shared among the checks of this audit, in either thread."""
+        with self._locks.setdefault(name, Lock()):
+            if name not in self.shared:
+                self.shared[name] = work()
         return self.shared[name]
 
     @property

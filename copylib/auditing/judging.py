@@ -90,8 +90,8 @@ def _verdict(reading: Reading, check: Check, limit: Limit, least_rows: int, trie
         return "pass", f"{within}."
     # A lone figure was not picked as the worst of many, so it is worth a look once it nears the limit.
     near = check.ideal is not None and limit.excess(value) > limit.excess(check.ideal) / 4
-    # So is a core figure, one of a few, that has reached the limit.
-    telling = (tried == 1 and near) or (check.core and tried <= FEW_COMPARISONS and limit.excess(value) >= 0)
+    # So is one of a few that has reached it.
+    telling = (tried == 1 and near) or (tried <= FEW_COMPARISONS and limit.excess(value) >= 0)
     level = SIGNIFICANCE if check.core or best > 0 else STRICT_SIGNIFICANCE
     if _chance_explains(reading, level) and not telling:
         return (

@@ -4,6 +4,7 @@ import logging
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from copylib.auditing.finding import Finding
 from copylib.auditing.gathering import gather
 from copylib.auditing.inputs import accept
 from copylib.auditing.judging import judge
+from copylib.auditing.lanes import Job, run_jobs
 from copylib.auditing.notes import facts_of, notes_on
 from copylib.auditing.policy import Policy
 from copylib.auditing.report import Report, is_shown
@@ -101,15 +103,16 @@ def run_audit(
         context.weights,
         settings.reference,
     )
-    checks, findings = chosen_checks(settings), []
-    for index, check in enumerate(checks):
-        start, end = (0.15 + 0.85 * done / len(checks) for done in (index, index + 1))
-        with progress.part(start, end, check.title):
-            measured = _measure(check, _for_check(context, checks[index:], outline), outline)
-        findings += measured
-        if on_finding and is_shown(check.code, policy):
-            for finding in measured:
+    findings: list[Finding] = []
+
+    def hand_on(measured: list[Finding]) -> None:
+        findings.extend(measured)
+        for finding in measured:
+            if on_finding and is_shown(finding.code, policy):
                 on_finding(judge(finding, policy))
+
+    with progress.part(0.15, 1):
+        run_jobs(_jobs(chosen_checks(settings), context, outline), hand_on)
     progress.step(1.0)
     is_copy = isinstance(model, Copy)
     return Report(
@@ -123,14 +126,20 @@ def run_audit(
     ).judged(policy)
 
 
-def _for_check(context: Context, waiting: Sequence[Check], outline: Outline) -> Context:
-    """The first waiting check's context. Its generator is its own, so no other check moves its figures."""
-    view = context.view
-    if view is not None:
-        share = _share(view.remaining, [queries(check, outline) for check in waiting])
-        view = view.view(context.rows.columns, budget=share)
-    rng = np.random.default_rng([context.settings.seed, zlib.crc32(waiting[0].code.encode())])
-    return replace(context, view=view, rng=rng)
+def _jobs(checks: Sequence[Check], context: Context, outline: Outline) -> list[Job]:
+    """Each check has its own generator, so no other check moves its figures, and its share of the budget."""
+    wants = [queries(check, outline) for check in checks]
+    asks = [want > 0 or "model" in check.needs for check, want in zip(checks, wants, strict=True)]
+
+    def work(index: int) -> list[Finding]:
+        check, view = checks[index], context.view
+        if view is not None:
+            share = _share(view.remaining, wants[index:]) if asks[index] else 0
+            view = view.view(context.rows.columns, budget=share)
+        rng = np.random.default_rng([context.settings.seed, zlib.crc32(check.code.encode())])
+        return _measure(check, replace(context, view=view, rng=rng), outline)
+
+    return [Job(check.title, partial(work, index), asks[index]) for index, check in enumerate(checks)]
 
 
 def _share(left: float, wants: list[int]) -> int | None:

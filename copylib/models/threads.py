@@ -5,9 +5,9 @@ that makes an answer fifty times slower. Threads that each take a share of the r
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +16,7 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 LEAST_ROWS_A_THREAD = 2_500
+_taken: list[None] = []
 
 
 @lru_cache(maxsize=1)
@@ -29,13 +30,29 @@ def one_openmp_thread() -> AbstractContextManager[Any]:
     return _openmp(len(sys.modules)).limit(limits=1)
 
 
-def in_shares(method: Callable[[Any], Any], rows: pd.DataFrame | np.ndarray) -> np.ndarray:
-    """A thread-safe method's result, from as many threads as OpenMP would have been allowed."""
+@contextmanager
+def taking_a_core() -> Iterator[None]:
+    """For work on a thread of its own: meanwhile, `free_cores` is one fewer."""
+    _taken.append(None)
+    try:
+        yield
+    finally:
+        _taken.pop()
+
+
+def free_cores() -> int:
+    """How many threads this one may spread its work over: no more than OpenMP would be allowed."""
     from joblib import cpu_count
-    from sklearn import config_context, get_config
 
     allowed = [library["num_threads"] for library in _openmp(len(sys.modules)).info()]
-    count, config = min(len(rows) // LEAST_ROWS_A_THREAD, cpu_count(), *allowed), get_config()
+    return max(1, min([cpu_count(), *allowed]) - len(_taken))
+
+
+def in_shares(method: Callable[[Any], Any], rows: pd.DataFrame | np.ndarray) -> np.ndarray:
+    """A thread-safe method's result, from a thread for each free core."""
+    from sklearn import config_context, get_config
+
+    count, config = min(len(rows) // LEAST_ROWS_A_THREAD, free_cores()), get_config()
 
     def answer(share: Any) -> np.ndarray:
         with config_context(**config), one_openmp_thread():

@@ -59,6 +59,27 @@ def test_the_impact_ratio_is_judged_on_its_evidence(counts, status):
     assert only(recorded(counts), "fairness.impact_ratio").status == status
 
 
+def test_a_figure_past_its_limit_asks_for_review_though_chance_could_explain_it():
+    def book(approved):
+        lines = [(group, "yes" if i < yes else "no") for group, yes in approved.items() for i in range(50)]
+        table = pd.DataFrame(lines, columns=["group", "said"]).assign(outcome="yes")
+        report = copylib.audit(
+            None,
+            table,
+            decision="said",
+            target="outcome",
+            favourable="yes",
+            protected="group",
+            risks="fairness",
+        )
+        return only(report, "fairness.equal_opportunity")
+
+    two = book({"a": 32, "b": 24})
+    assert (two.value, two.p_value > 0.05, two.status) == (0.75, True, "review")
+    # The lowest of eight equal groups of this size is usually as far from the highest.
+    assert book({"a": 32, "b": 24} | dict.fromkeys("cdefgh", 28)).status == "not_assessed"
+
+
 def test_a_tiny_group_is_named_when_the_others_pass():
     finding = only(recorded({"a": (900, 1000), "b": (890, 1000), "tiny": (4, 4)}), "fairness.impact_ratio")
     assert finding.status == "pass"

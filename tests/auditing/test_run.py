@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 import copylib
 from copylib import progress
+from copylib.auditing import lanes
 from copylib.auditing.catalogue import CATALOGUE
 from copylib.auditing.run import run_audit
 from copylib.auditing.scope import scope
@@ -111,6 +113,45 @@ def test_cancelling_is_no_error_finding():
 
     with progress.watching(stop), pytest.raises(Cancelled):
         copylib.audit(scorer(), loans(300), **USUAL)
+
+
+@pytest.mark.parametrize("budget", [None, 9_000])
+def test_a_second_core_changes_nothing_and_never_asks_the_model(budget, monkeypatch):
+    threads, told, shares = set(), [], []
+
+    def spy(rows):
+        threads.add(threading.current_thread())
+        return truth(rows)
+
+    def run(cores, **more):
+        monkeypatch.setattr(lanes, "free_cores", lambda: cores)
+        given = USUAL | {"risks": None, "training": loans(400, 1), "budget": budget}
+        return copylib.audit(scorer(spy, ["sex"]), loans(900), **given, **more)
+
+    with progress.watching(lambda done, _: shares.append(done)):
+        both = run(2, on_finding=told.append)
+    assert both == run(1)
+    assert (told, threads) == (both.findings, {threading.current_thread()})
+    assert (shares, shares[-1]) == (sorted(shares), 1)
+
+
+def test_cancelling_stops_the_second_thread_too(monkeypatch):
+    begun, ran = threading.Event(), []
+
+    def endless():
+        begun.set()
+        while True:
+            progress.step()
+
+    def cancel():
+        assert begun.wait(30)
+        raise Cancelled
+
+    monkeypatch.setattr(lanes, "free_cores", lambda: 2)
+    jobs = [("a", endless, False), ("b", lambda: ran.append(1), False), ("c", cancel, True)]
+    with pytest.raises(Cancelled):
+        lanes.run_jobs([lanes.Job(*job) for job in jobs], ran.append)
+    assert not ran
 
 
 def test_a_schema_shows_direct_use_and_no_group_rates():
