@@ -102,7 +102,8 @@ def audit(sources: tuple[str, ...], outputs: tuple[Path, ...], **options: Any) -
 
     settings, policy = _settings(options, recorded), Policy.load(options["policy"])
     # Without it no fairness check could run, and a scheduler would take the exit code for a pass.
-    if model and model.favourable is None and settings.protected and "fairness" in settings.risks:
+    favourable = model.favourable if model else settings.favourable
+    if favourable is None and settings.protected and "fairness" in settings.risks:
         raise CopylibError(
             "Fairness needs the favourable outcome, which is never guessed. Give --favourable."
         )

@@ -26,6 +26,7 @@ from copylib.reports.statuses import STATUSES, status_text
 if TYPE_CHECKING:
     from copylib.cases.case import Case
     from copylib.cases.monitoring import Outcome
+    from copylib.models.endpoint import Endpoint
 
 
 @click.command(epilog="Stored endpoints' secrets are read from the TOML file that COPYLIB_SECRETS names.")
@@ -51,9 +52,8 @@ def monitor(cases: tuple[str, ...], every: bool, outputs: tuple[Path, ...], **op
     Exits with the worst of the audits' codes: 0 if nothing fails, 1 if a finding fails or a chosen copy no
     longer follows its original, and 2 on bad input, a check that crashed or a case that could not be audited.
     """
-    added = any(
-        options[name] is not None for name in ("table", "model", "training", "threshold", "period", "ends")
-    )
+    load = {name: value for name, value in load_keywords(options).items() if value is not None}
+    added = bool(load) or any(options[name] for name in ("table", "model", "training", "period", "ends"))
     if bool(cases) == every:
         raise click.UsageError("Name a CASE, or give --all.")
     if (added or outputs) and len(cases) != 1:
@@ -64,11 +64,12 @@ def monitor(cases: tuple[str, ...], every: bool, outputs: tuple[Path, ...], **op
     from copylib.cases.inventory import inventory
     from copylib.cases.monitoring import monitor_all
 
+    model = model_source(options["model"], options)
     # A scheduler that looks in the wrong folder must not report success.
     if every and not inventory():
         raise CopylibError(f"There are no cases in {home()}. Set COPYLIB_HOME to the folder that holds them.")
     if added:
-        _add_period(Case.open(cases[0]), options)
+        _add_period(Case.open(cases[0]), model, load, options)
     outcomes = monitor_all(
         cases or None, due_only=options["due"], scheduler=options["scheduler"], workers=options["workers"]
     )
@@ -86,7 +87,7 @@ def monitor(cases: tuple[str, ...], every: bool, outputs: tuple[Path, ...], **op
     sys.exit(worst)
 
 
-def _add_period(case: "Case", options: Options) -> None:
+def _add_period(case: "Case", model: "str | Endpoint | None", load: Options, options: Options) -> None:
     from copylib.cases.monitoring import add_period
 
     ends: datetime | None = options["ends"]
@@ -95,8 +96,8 @@ def _add_period(case: "Case", options: Options) -> None:
         case,
         options["period"] or day.isoformat(),
         ends=day,
-        model=options["model"] and model_source(options["model"], options),
-        load={name: value for name, value in load_keywords(options).items() if value is not None},
+        model=model,
+        load=load,
         trust_pickle=options["trust_pickle"],
         **{
             role: (file.name, open_table(file, options, second=role == "training" and bool(options["table"])))

@@ -157,12 +157,12 @@ def secrets() -> Options:
     return {name: secret for name, secret in found.items() if secret}
 
 
-def model_source(source: str, options: Options) -> "str | Endpoint":
+def model_source(source: str | None, options: Options) -> "str | Endpoint | None":
     """A path as it is; a URL with its settings and secrets."""
     from copylib.models.loading import is_url
 
     settings = {name: options[name] for name in _ENDPOINT if options[name] is not None}
-    if is_url(source):
+    if source and is_url(source):
         from copylib.data.text import read_text
         from copylib.models.endpoint import Endpoint
 
@@ -172,7 +172,7 @@ def model_source(source: str, options: Options) -> "str | Endpoint":
     if settings:
         flag = "--" + next(iter(settings)).replace("_", "-")
         raise CopylibError(
-            f"{flag} is for an endpoint, but the model is a file. Leave it out, or give a URL."
+            f"{flag} is for an endpoint, but no URL is given as the model. Leave it out, or give one."
         )
     return source
 

@@ -107,8 +107,9 @@ class Codec:
         if self.schema.columns[index].kind != "date":
             if isinstance(example, Decimal) or (isinstance(example, Integral) and self.whole[index]):
                 return _exact_numbers(values, Decimal if isinstance(example, Decimal) else int)
-            plain = isinstance(dtype, np.dtype) and (dtype.kind == "f" or np.isfinite(values).all())
-            return values.astype(dtype) if plain else pd.Series(values).astype(dtype)
+            if isinstance(dtype, np.dtype) and (dtype.kind == "f" or np.isfinite(values).all()):
+                return values.astype(dtype)
+            return pd.Series(values).astype(dtype)
         dates = from_days(values)
         if isinstance(example, datetime):
             zoned = dates.dt.tz_localize("UTC").dt.tz_convert(example.tzinfo) if example.tzinfo else dates

@@ -44,11 +44,6 @@ def load_model(
     return Model(backend, favourable=favourable, threshold=threshold, classes=classes)
 
 
-def as_model(source: Any) -> Model:
-    """A `Model` as it is; anything else through `load_model`."""
-    return load_model(source)
-
-
 def is_url(source: object) -> bool:
     """Of any scheme, so that a mistyped one is refused as an address and not looked for as a file."""
     return isinstance(source, str) and bool(re.match(r"\s*[A-Za-z][\w+.-]+://", source))

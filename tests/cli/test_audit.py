@@ -189,3 +189,9 @@ def test_a_faulty_second_file_is_named(run):
     Path("training.csv").write_text("39,clerk,7\n50,cook,8\n")
     result = run("audit scorer.copylib loans.csv --favourable good --training training.csv")
     assert result.exit_code == 2 and "training.csv: The file seems to have no column names" in result.stderr
+
+
+def test_recorded_decisions_need_the_favourable_outcome_too(run, book, rule):
+    book.assign(decision=rule(book)).to_csv("loans.csv", index=False)
+    result = run("audit loans.csv --decision decision --protected sex")
+    assert result.exit_code == 2 and "--favourable" in result.stderr

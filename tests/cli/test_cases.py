@@ -82,3 +82,8 @@ def test_bad_input_exits_2(run, command):
     result = run(command)
     assert result.exit_code == 2
     assert "fault of its own" not in result.stderr
+
+
+def test_monitor_refuses_an_endpoints_setting_that_it_would_not_apply(run):
+    result = run("monitor --all --rate 2")
+    assert result.exit_code == 2 and "--rate is for an endpoint" in result.stderr

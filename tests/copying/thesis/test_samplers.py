@@ -19,14 +19,14 @@ from copylib.copying.thesis.toys import COLUMNS, TARGET, TOYS, toy_model, toy_ta
 from copylib.copying.tree_search import fit_tree
 from copylib.data.codec import Codec
 from copylib.errors import CopylibError
-from copylib.models.loading import as_model
+from copylib.models.loading import load_model
 
 SQUARE = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (3000, 2)), columns=COLUMNS)
 
 
 def survey_of(model, table, budget, **settings):
     codec, rng = Codec.from_table(table), np.random.default_rng(0)
-    oracle = Oracle(as_model(model).view(table.columns, budget=budget), codec)
+    oracle = Oracle(load_model(model).view(table.columns, budget=budget), codec)
     return Survey(oracle, Marginals(codec, rng), rng, fit_tree, **settings)
 
 
