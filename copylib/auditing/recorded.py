@@ -48,7 +48,9 @@ def recorded_answers(rows: pd.DataFrame, settings: Settings, classes: np.ndarray
     scores = None if settings.score is None else _scores(rows[settings.score], settings, classes)
     if settings.decision is not None:
         codes = _codes(rows[settings.decision], classes)
-    elif settings.threshold is None or not 0 <= settings.threshold <= 1 or scores is None:
+    elif (
+        not isinstance(settings.threshold, int | float) or not 0 <= settings.threshold <= 1 or scores is None
+    ):
         raise CopylibError("Scores alone decide nothing. Give a cut-off from 0 to 1, or a decision column.")
     else:
         chosen = decide(scores, locate_favourable(settings.favourable, classes), settings.threshold)

@@ -1,7 +1,7 @@
 """What the user says about one audit. `docs/auditing.md` describes each setting."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral
 from typing import Any
 
@@ -13,6 +13,7 @@ from copylib.measures.costs import Costs
 from copylib.measures.groups import as_edges
 
 DIRECTIONS = ("up", "down")
+_BY_COLUMN = {"bands": {"age": [25, 62]}, "reference": {"sex": "male"}, "directions": {"income": "up"}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,14 +51,20 @@ class Settings:
         risks = RISKS if self.risks is None else as_names(self.risks)
         if not risks or not set(risks) <= set(RISKS):
             raise CopylibError(f"The risks are given as [{listing(risks)}]. Choose among {listing(RISKS)}.")
+        for name, example in _BY_COLUMN.items():
+            if not isinstance(getattr(self, name) or {}, Mapping):
+                raise CopylibError(
+                    f"The setting '{name}' names no column. Give it by column, as in {example}."
+                )
         tidy: dict[str, Any] = {
             "risks": tuple(risk for risk in RISKS if risk in risks),
             "bands": {name: as_edges(name, edges) for name, edges in (self.bands or {}).items()},
             "reference": {name: str(group) for name, group in (self.reference or {}).items()},
             "directions": dict(self.directions or {}),
-            "costs": Costs(**self.costs) if isinstance(self.costs, Mapping) else self.costs,
             "seed": plain(self.seed or 0),
         }
+        if isinstance(self.costs, Mapping) and set(self.costs) == {each.name for each in fields(Costs)}:
+            tidy["costs"] = Costs(**self.costs)
         tidy |= {n: tuple(as_names(getattr(self, n))) for n in ("protected", "fixed", "quasi_identifiers")}
         scalars = ("budget", "score_class", "favourable", "favourable_outcome", "threshold")
         tidy |= {name: plain(getattr(self, name)) for name in scalars}

@@ -30,9 +30,13 @@ def describe_rows(matrix: np.ndarray, bins: list[Bins]) -> np.ndarray:
         flags = [np.isnan(values), *([] if cut.ordered else values == cut.marks[:, None])]
         terms += [_standard(flag) for flag in flags if flag.mean() >= 0.01]
         if cut.ordered and len(known := values[np.isfinite(values)]):
-            low, middle, high = np.quantile(known[:LINE_ROWS], [0.005, 0.5, 0.995])
+            low, lower, middle, upper, high = np.quantile(known[:LINE_ROWS], [0.005, 0.25, 0.5, 0.75, 0.995])
             centred = np.clip(np.where(flags[0], middle, values), low, high) - middle
-            terms += [_standard(centred), _standard(np.tanh(centred / max(centred.std(), 1e-12)))]
+            unit = np.abs(centred).max() or 1.0
+            # A code such as 9999999 for "unknown" would leave the real values all alike.
+            width = min((centred / unit).std() * unit, 2 * (upper - lower) or np.inf) or 1.0
+            with np.errstate(over="ignore"):
+                terms += [_standard(centred / unit), _standard(np.tanh(centred / width))]
     return np.array([*terms, np.zeros(len(matrix), np.float32)]).T
 
 

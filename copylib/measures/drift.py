@@ -36,7 +36,10 @@ def measure_drift(
     if column.ordered:
         dates = column.kind == "date"
         # In 32 bits, so that a code does not move by being stored in another precision.
-        old, new = (encode_numbers(values, dates=dates).astype(np.float32) for values in (before, after))
+        old, new = (
+            encode_numbers(values, dates=dates).clip(-3e38, 3e38).astype(np.float32)
+            for values in (before, after)
+        )
     else:
         levels = [plain(level) for level in before.value_counts().index[: LEVEL_BINS - 1]]
         levels = [level if isinstance(level, Label) else str(level) for level in levels]

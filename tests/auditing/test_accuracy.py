@@ -130,6 +130,16 @@ def test_a_bent_line_makes_no_weak_segment_and_hides_none(shape):
     assert only(audit(scorer(bent), noisy), "accuracy.weak_segment").subject == "region is 'east'"
 
 
+@pytest.mark.parametrize("code", [9_999_999, 1e308])
+def test_a_code_for_unknown_makes_no_weak_segment(code):
+    def steep(rows):
+        return ((rows.income - 50) / 4).where(rows.income < code, 2)
+
+    rows = loans(8000, logit=lambda rows: steep(rows).where(rows.index % 10 > 0, 2))
+    rows.loc[::10, "income"] = code
+    assert only(audit(scorer(steep), rows, training=rows[:500]), "accuracy.weak_segment").status == "pass"
+
+
 def test_outcomes_of_approved_applicants_alone_make_no_weak_segment():
     rows = loans(8000)
     followed = rows.assign(status=rows.status.where(truth(rows) > 0))
