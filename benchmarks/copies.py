@@ -25,6 +25,7 @@ from trustee import ClassificationTrustee
 import copylib
 from benchmarks import uci
 from benchmarks.credit import HELD_OUT, TUNED, encoder, fit, original_and_rows
+from benchmarks.jobs import gather
 from copylib.copying.copier import Copier
 from copylib.copying.recipe import Recipe
 
@@ -89,7 +90,7 @@ def disagreements(folder: Path, name: str, kind: str) -> list[dict[str, Any]]:
 
 def fidelity(folder: Path, names: tuple[str, ...], scheduler: str | None) -> None:
     jobs = [(folder, name, kind) for name, kind in product(names, ("boosted", "neural"))]
-    found = pd.DataFrame([row for rows in uci.gather(disagreements, jobs, scheduler) for row in rows])
+    found = pd.DataFrame([row for rows in gather(disagreements, jobs, scheduler) for row in rows])
     print(found.pivot_table("ratio", ["set", "original"], "copy", sort=False).round(2).to_string(), "\n")
     parts = {
         "all": found,

@@ -1,18 +1,19 @@
 """How often the audit's 95% intervals hold the truth.
 
-    python -m benchmarks.coverage [--repeats N]
+    python -m benchmarks.coverage [--repeats N] [--scheduler ADDRESS]
 
 Each repeat draws a population of its own, then a sample of 300 to 10,000 rows from it. In a weighted
 sample the bad outcomes are drawn three times too often.
 """
 
-import argparse
 from collections import defaultdict
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 
+from benchmarks.jobs import gather, parser_for
 from copylib.data.schema import describe
 from copylib.measures.calibration import measure_calibration
 from copylib.measures.drift import measure_drift
@@ -60,31 +61,55 @@ class Population:
         return np.sqrt((gaps**2 / np.bincount(tenth, self.mass[order])).sum())
 
 
-def covers_psi(rng, size):
+def draw(rng):
+    """A population, its two samples, and two columns a known shift apart."""
+    population, size = Population(rng), int(np.exp(rng.uniform(np.log(300), np.log(10_000))))
+    samples = {}
+    for name, boost in (("plain", 1), ("weighted", 3)):
+        weights = np.where(population.good, 1, 1 / boost)
+        drawn = population.mass / weights / (population.mass / weights).sum()
+        samples[name] = weights, drawn, rng.choice(len(drawn), size, p=drawn)
     shift = rng.uniform(0.1, 0.7)
-    before, after = (pd.Series(rng.normal(mean, 1, size), name="x") for mean in (0, shift))
+    return (
+        population,
+        samples,
+        (shift, *(pd.Series(rng.normal(mean, 1, size), name="x") for mean in (0, shift))),
+    )
+
+
+def starts(repeats):
+    """Where each repeat begins in one stream of random numbers."""
+    rng = np.random.default_rng(0)
+    for _ in range(repeats):
+        yield (deepcopy(rng),)
+        draw(rng)
+
+
+def covers_psi(shift, before, after):
     shares = np.diff(ndtr(ndtri(np.arange(11) / 10) - shift))
     low, high = measure_drift(describe(after), before, after).interval
     return low <= (shares - 0.1) @ np.log(shares / 0.1) <= high
 
 
+def repeat(rng):
+    """Whether each interval holds the truth, by measure and kind of sample."""
+    (population, samples, drift), held = draw(rng), {}
+    truth = {name: figure[0] for name, figure in population.figures(slice(None), population.mass).items()}
+    for name, (weights, drawn, rows) in samples.items():
+        truth["calibration error"] = population.calibration_error(drawn)
+        for measure, (_, low, high) in population.figures(rows, weights[rows]).items():
+            if not np.isnan(low):
+                held[measure, name] = low <= truth[measure] <= high
+    return held | {("PSI", "plain"): covers_psi(*drift)}
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", nargs="?", help="not used: the data are made up")
+    parser = parser_for(__doc__, made_up=True)
     parser.add_argument("--repeats", type=int, default=2_000)
-    rng, held = np.random.default_rng(0), defaultdict(lambda: defaultdict(list))
-    for _ in range(parser.parse_args().repeats):
-        population, size = Population(rng), int(np.exp(rng.uniform(np.log(300), np.log(10_000))))
-        truth = {name: figure[0] for name, figure in population.figures(slice(None), population.mass).items()}
-        for name, boost in (("plain", 1), ("weighted", 3)):
-            weights = np.where(population.good, 1, 1 / boost)
-            drawn = population.mass / weights / (population.mass / weights).sum()
-            truth["calibration error"] = population.calibration_error(drawn)
-            rows = rng.choice(len(drawn), size, p=drawn)
-            for measure, (_, low, high) in population.figures(rows, weights[rows]).items():
-                if not np.isnan(low):
-                    held[measure][name].append(low <= truth[measure] <= high)
-        held["PSI"]["plain"].append(covers_psi(rng, size))
+    given, held = parser.parse_args(), defaultdict(lambda: defaultdict(list))
+    for found in gather(repeat, starts(given.repeats), given.scheduler):
+        for (measure, name), holds in found.items():
+            held[measure][name].append(holds)
     print("| Interval | Plain sample | Weighted sample |\n| --- | --- | --- |")
     for measure, kinds in held.items():
         shares = [f"{np.mean(kinds[name]):.1%}" if name in kinds else "" for name in ("plain", "weighted")]

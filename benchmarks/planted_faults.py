@@ -1,13 +1,10 @@
 """Plant one fault in each made-up model, and audit it beside a clean twin.
 
-    python -m benchmarks.planted_faults [--worlds N] [--first SEED] [--fault NAME]
+    python -m benchmarks.planted_faults [--worlds N] [--first SEED] [--fault NAME] [--scheduler ADDRESS]
 
 A fault is found when its check asks for review or fails, and its subject names the planted columns.
 A twin is flagged when that check asks for review or fails at all.
 """
-
-import argparse
-import warnings
 
 import numpy as np
 from scipy.special import expit
@@ -15,6 +12,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 import copylib
+from benchmarks.jobs import gather, parser_for
 from benchmarks.worlds import REGIONS, World
 
 
@@ -159,16 +157,17 @@ def trial(fault, seed, planted):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", nargs="?", help="not used: the data are made up")
+    parser = parser_for(__doc__, made_up=True)
     parser.add_argument("--worlds", type=int, default=100)
     parser.add_argument("--first", type=int, default=1000)
     parser.add_argument("--fault", choices=[fault.__name__ for fault in FAULTS])
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", "X does not have valid feature names")
     seeds, lines = range(options.first, options.first + options.worlds), []
     for fault in (fault for fault in FAULTS if options.fault in (None, fault.__name__)):
-        results = {planted: [trial(fault, seed, planted) for seed in seeds] for planted in (True, False)}
+        results = {
+            planted: gather(trial, [(fault, seed, planted) for seed in seeds], options.scheduler)
+            for planted in (True, False)
+        }
         for planted, trials in results.items():
             for seed, (right, _, said) in zip(seeds, trials, strict=True):
                 if not right:

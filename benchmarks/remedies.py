@@ -1,11 +1,9 @@
 """Fair copies against Fairlearn's ExponentiatedGradient, and private copies of an overfitted forest.
 
-Run as `python -m benchmarks.remedies DATA_FOLDER [fair|private] [--quick]`.
+python -m benchmarks.remedies DATA_FOLDER [fair|private] [--quick] [--scheduler ADDRESS]
 """
 
-import sys
-import warnings
-from pathlib import Path
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,6 +14,7 @@ from sklearn.model_selection import train_test_split
 
 import copylib
 from benchmarks.credit import encoder, fit
+from benchmarks.jobs import gather, parser_for
 from copylib.measures.membership import measure_membership
 
 RATIO, BUDGET = 0.8, 20_000
@@ -76,15 +75,18 @@ def fair_split(folder, name, seed):
     reached = ratio(decisions["copy"], member)
     gap = max(reached * before[high].mean() - before[low].mean(), 0)
     floor = gap * min(low.mean(), high.mean() / reached)
+    lines = []
     for method, approved in decisions.items():
         figures = ratio(approved, member), np.mean(approved != before), np.mean(approved == good)
-        yield name, method, *figures, *((passed, floor) if method == "copy" else (np.nan, np.nan))
+        lines.append((name, method, *figures, *((passed, floor) if method == "copy" else (np.nan, np.nan))))
+    return lines
 
 
-def fair(folder, names, splits):
+def fair(folder, names, splits, scheduler):
     columns = ["set", "method", "ratio", "changed", "accuracy", "audits passed", "floor"]
+    found = gather(fair_split, product([folder], names, range(splits)), scheduler)
     for name in names:
-        results = [row for seed in range(splits) for row in fair_split(folder, name, seed)]
+        results = [line for lines in found for line in lines if line[0] == name]
         means = pd.DataFrame(results, columns=columns).astype({"audits passed": float})
         means = means.groupby(columns[:2], sort=False).mean()
         print(means.round(3).to_string())
@@ -99,29 +101,37 @@ def fair(folder, names, splits):
             )
 
 
-def private(folder, names):
+def private_copy(folder, name):
     """The copy is made from the forest's own training rows. Signal is the strongest attack's AUC over 0.5."""
-    results = []
-    for name in names:
-        table, target = read(folder, name)
-        training, others = train_test_split(table, train_size=min(len(table) // 2, 5000), random_state=0)
-        forest = fit(RandomForestClassifier(random_state=0), training.drop(columns=target), training[target])
-        models = [forest, copylib.make_copy(forest, training, target=target, private=True)]
-        aucs = [
-            measure_membership(copylib.load_model(model), training, others, target=target).strongest.auc
-            for model in models
-        ]
-        right = [np.mean(model.predict(others.drop(columns=target)) == others[target]) for model in models]
-        results.append((name, *aucs, (aucs[1] - 0.5) / (aucs[0] - 0.5), *right))
+    table, target = read(folder, name)
+    training, others = train_test_split(table, train_size=min(len(table) // 2, 5000), random_state=0)
+    forest = fit(RandomForestClassifier(random_state=0), training.drop(columns=target), training[target])
+    models = [forest, copylib.make_copy(forest, training, target=target, private=True)]
+    aucs = [
+        measure_membership(copylib.load_model(model), training, others, target=target).strongest.auc
+        for model in models
+    ]
+    right = [np.mean(model.predict(others.drop(columns=target)) == others[target]) for model in models]
+    return name, *aucs, (aucs[1] - 0.5) / (aucs[0] - 0.5), *right
+
+
+def private(folder, names, scheduler):
+    results = gather(private_copy, product([folder], names), scheduler)
     columns = ["set", "forest's AUC", "copy's AUC", "signal kept", "forest's accuracy", "copy's accuracy"]
     print(pd.DataFrame(results, columns=columns).round(3).to_string(index=False))
 
 
+def main():
+    parser = parser_for(__doc__)
+    parser.add_argument("part", nargs="?", choices=["fair", "private"])
+    parser.add_argument("--quick", action="store_true", help="two data sets, and one split")
+    given = parser.parse_args()
+    names = ["HMDA", "COMPAS"] if given.quick else list(SETS)
+    if given.part != "fair":
+        private(given.folder, names, given.scheduler)
+    if given.part != "private":
+        fair(given.folder, names, 1 if given.quick else 5, given.scheduler)
+
+
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    data, quick = Path(sys.argv[1]), "--quick" in sys.argv
-    chosen = ["HMDA", "COMPAS"] if quick else list(SETS)
-    if "fair" not in sys.argv:
-        private(data, chosen)
-    if "private" not in sys.argv:
-        fair(data, chosen, 1 if quick else 5)
+    main()

@@ -1,12 +1,10 @@
 """The thesis's appendix A: fidelity against the number of queries, for each sampler.
 
-python -m benchmarks.samplers DATA_FOLDER [--quick] [--repeats N] [--budgets N ...]
+python -m benchmarks.samplers DATA_FOLDER [--quick] [--repeats N] [--budgets N ...] [--scheduler ADDRESS]
 """
 
-import argparse
 import time
 import warnings
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 
 import copylib
+from benchmarks.jobs import gather, parser_for
 
 # Table A.3: the original's accuracy, and the balanced error of a network fitted to 10,000,000 points.
 THESIS = {
@@ -47,7 +46,9 @@ def fit_original(folder: Path, name: str) -> tuple[MLPClassifier, list[str], flo
     return original, list(table.columns), original.score(unseen, truth)
 
 
-def measure(folder: Path, name: str, budgets: list[int], repeats: int) -> Iterator[dict[str, object]]:
+def measure(
+    folder: Path, name: str, sampler: str, budgets: list[int], repeats: int
+) -> list[dict[str, object]]:
     original, columns, accuracy = fit_original(folder, name)
     cube = copylib.Schema.parse(
         {"columns": [{"name": c, "kind": "number", "low": -REACH, "high": REACH} for c in columns]}
@@ -57,13 +58,15 @@ def measure(folder: Path, name: str, budgets: list[int], repeats: int) -> Iterat
     )
     answers = original.predict(reference)
     labels_only = copylib.load_model(original.predict, features=columns)
-    for sampler, family, budget, seed in product(SAMPLERS, FAMILIES, budgets, range(repeats)):
+    lines = []
+    for family, budget, seed in product(FAMILIES, budgets, range(repeats)):
         start = time.process_time()
         copy = copylib.make_copy(labels_only, cube, family=family, sampler=sampler, budget=budget, seed=seed)
         seconds = time.process_time() - start
         error = 1 - balanced_accuracy_score(answers, copy.predict(reference))
         case = {"set": name, "accuracy": accuracy, "family": family, "sampler": sampler, "queries": budget}
-        yield case | {"error": max(error, 1 / REFERENCE_POINTS), "seconds": seconds}
+        lines.append(case | {"error": max(error, 1 / REFERENCE_POINTS), "seconds": seconds})
+    return lines
 
 
 def report(results: pd.DataFrame) -> None:
@@ -80,15 +83,14 @@ def report(results: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = parser_for(__doc__)
     parser.add_argument("--quick", action="store_true", help="one data set")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--budgets", type=int, nargs="+", default=[400, 2000, 10_000])
     given = parser.parse_args()
     names = ["seeds"] if given.quick else list(THESIS)
-    rows = (row for name in names for row in measure(given.folder, name, given.budgets, given.repeats))
-    report(pd.DataFrame(rows))
+    jobs = product([given.folder], names, SAMPLERS, [given.budgets], [given.repeats])
+    report(pd.DataFrame([line for lines in gather(measure, jobs, given.scheduler) for line in lines]))
 
 
 if __name__ == "__main__":

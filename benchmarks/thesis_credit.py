@@ -5,9 +5,6 @@
 Every copy sees labels only. A repeat has its own 80/20 split, original and points.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -20,7 +17,7 @@ from xgboost import XGBClassifier
 
 import copylib
 from benchmarks import credit
-from benchmarks.uci import gather
+from benchmarks.jobs import gather, parser_for
 from copylib.copying.copier import Copier
 from copylib.copying.recipe import Recipe
 
@@ -134,11 +131,9 @@ def mean_and_margin(values):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser = parser_for(__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--points", type=int, default=30_000, help="for the thesis's recipe, and ours")
-    parser.add_argument("--scheduler")
     given = parser.parse_args()
     jobs = [(given.folder, s, given.points, n) for s in ("pipeline", "boosted") for n in range(given.repeats)]
     results = pd.DataFrame([line for lines in gather(repeat, jobs, given.scheduler) for line in lines])

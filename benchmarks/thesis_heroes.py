@@ -5,9 +5,6 @@
 Five stratified 80/20 splits test each hero once. Every copy sees labels only.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
@@ -15,7 +12,7 @@ from sklearn.neural_network import MLPClassifier
 
 import copylib
 from benchmarks import credit
-from benchmarks.uci import gather
+from benchmarks.jobs import gather, parser_for
 from copylib.measures.intervals import Rate, Z
 
 FOLDS = 5
@@ -95,10 +92,8 @@ def difference(first, second):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser = parser_for(__doc__)
     parser.add_argument("--points", type=int, default=20_000, help="for the thesis's recipe, and ours")
-    parser.add_argument("--scheduler")
     given = parser.parse_args()
     tested = pd.concat(gather(fold, [(given.folder, n, given.points) for n in range(FOLDS)], given.scheduler))
     right = tested[["original", "recipe", "ours"]].eq(tested["good"], axis=0)

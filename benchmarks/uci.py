@@ -3,9 +3,7 @@
 python -m benchmarks.uci DATA_FOLDER [--points N] [--sets tuned|held-out] [--scheduler ADDRESS]
 """
 
-import argparse
 import warnings
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 import copylib
-from copylib.parallel import Failure, run_each
+from benchmarks.jobs import gather, parser_for
 
 MOST_ROWS = 4000
 TREES = 25
@@ -32,16 +30,6 @@ ORIGINALS = {
     "rbf_svm": SVC,
     "xgboost": XGBClassifier,
 }
-
-
-def gather(
-    function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], scheduler: str | None = None
-) -> list[Any]:
-    results = dict(run_each(lambda job: function(*job), jobs, scheduler=scheduler))
-    for position, result in results.items():
-        if isinstance(result, Failure):
-            raise SystemExit(f"{jobs[position]}: {result.message}")
-    return [results[position] for position in range(len(jobs))]
 
 
 def published(folder: Path, sets: str | None) -> pd.DataFrame:
@@ -108,12 +96,10 @@ def against_equal_queries(folder: Path, sets: str | None, scheduler: str | None)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = parser_for(__doc__)
     parser.add_argument("--points", type=int, default=1_000_000, help="for the thesis's recipe")
     parser.add_argument("--trees", type=int, default=TREES, help="in the recipe's forest")
     parser.add_argument("--sets", choices=["tuned", "held-out"])
-    parser.add_argument("--scheduler")
     given = parser.parse_args()
     table = study(given.folder, given.sets, 100_000, given.points, given.trees, given.scheduler)
     print(table.round(4).to_string(index=False))
