@@ -126,6 +126,7 @@ def describe(copy: Copy) -> str:
         recipe.monotone and "monotone",
         recipe.costs and "by costs",
         recipe.calibrate and "calibrated",
+        recipe.refer and f"refers {recipe.refer * 100:g}%",
         recipe.private and "private",
         recipe.sampler != "auto" and f"{recipe.sampler} sampler",
     ]

@@ -49,6 +49,7 @@ def disclosure_bundle(copy: Copy, fidelity: Fidelity | None = None) -> bytes:
     }
     recipe = copy.recipe
     altered = recipe.drop or recipe.costs or recipe.learn or recipe.private or "learnt" in copy.record
+    altered = altered or recipe.minimise is not None
     notes = "This copy was made to differ from the original, so it may be fairer or safer than that is.\n"
     words = _READ_ME.format(family=copy.family, fidelity=fidelity, notes=notes if altered else "")
     files = {

@@ -23,8 +23,8 @@ from copylib.reports.words import counted, figure, with_interval
 
 _READING = (
     "A finding fails when its whole 95% interval is past the limit, unless the policy asks only for a "
-    "review. It needs review when the interval straddles the limit, and is not assessed when the rows are "
-    "too few or something is lacking. Not assessed is never a pass."
+    "review. It needs review when the interval straddles the limit. It is not assessed when the rows are too "
+    "few, when chance could explain the figure, or when something is lacking. Not assessed is never a pass."
 )
 _DECISIONS = ("rows", "favourable", "favourable_rate", "impact_ratio")
 _ERRORS = ("known", "accuracy", "false_decline_rate", "false_approval_rate", "calibration_gap")

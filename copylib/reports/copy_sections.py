@@ -10,6 +10,7 @@ from copylib.cases.case import Case
 from copylib.cases.records import SavedCopy
 from copylib.copying import rules
 from copylib.copying.copy import Copy
+from copylib.copying.export.facts import referral_rule
 from copylib.copying.recipe import Recipe
 from copylib.reports.audit_sections import costs_text
 from copylib.reports.copy_charts import depth_chart, frontier_chart
@@ -115,8 +116,11 @@ def _making(name: str, copy: Copy) -> Facts:
         made["Constraint"] = f"{asked} for {joined(list(fairness.protected))}{held}"
     if copy.threshold is not None:
         made["Cut-off"] = f"'{copy.favourable}' when its probability is at least {copy.threshold:.10g}"
-    if band := copy.record.get("referral"):
-        made["Referred to a person"] = f"Scores from {band['low']:.6g} to {band['high']:.6g}"
+    if rule := referral_rule(copy):
+        made["Referred to a person"] = (
+            f"{rule} This report's figures count the copy's own decision on those cases too, and so do its "
+            "exports: whoever deploys one must add the referral."
+        )
     return Facts(made)
 
 

@@ -217,3 +217,17 @@ def test_before_and_after_counts_who_gains_and_loses(case):
     for row in table["rows"]:
         own = rows["band"] == row["group"]
         assert (row["gained"], row["lost"]) == ((own & after & ~before).sum(), (own & before & ~after).sum())
+
+
+def test_a_copy_of_three_classes_that_refers_cases_is_reported(loans):
+    def grade(rows):
+        return np.select([rows["income"] > 60, rows["income"] > 45], ["good", "fair"], "bad")
+
+    quick = {"sampler": "uniform", "budget": 1000}
+    rows = loans[["income", "debt"]]
+    original = copylib.make_copy(grade, rows, max_depth=2, **quick)
+    case = copylib.Case.create("Grades", model=original, table=rows, settings={"risks": ["accuracy"]})
+    case.run_audit()
+    case.choose(case.make_copy(Recipe(family="logistic", refer=0.1, **quick)).id)
+    text = render(case, ".json").decode()
+    assert "refers 10%" in text and "Refer a case when its highest probability is under" in text

@@ -2,7 +2,8 @@
 
 import os
 import uuid
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pandas as pd
 from copylib import progress
 from copylib.copying.copy import Copy
 from copylib.copying.export.checking import Check, check_export
+from copylib.copying.export.facts import REFERS_NONE, referral_rule
 from copylib.errors import CopylibError, listing
 
 # Suffix: title, and the module here whose `write(copy)` gives the bytes.
@@ -58,6 +60,7 @@ def export_bytes(copy: Copy, suffix: str, rows: pd.DataFrame | None = None) -> E
     content = import_module(f"{__name__}.{writer}").write(copy)
     with progress.part(0.4, 1.0, "Checking the export against the copy"):
         check = check_export(copy, suffix, content, rows)
+    check = replace(check, summary=f"{check.summary} {_left_out(copy, suffix)}".strip())
     return Export(**vars(check), suffix=suffix, content=content)
 
 
@@ -81,7 +84,17 @@ def export_copy(copy: Copy, path: str | Path, rows: pd.DataFrame | None = None) 
             f"The export cannot be saved as '{path}': {error.strerror}. "
             "Check that the folder exists and can be written to."
         ) from None
+    if left_out := _left_out(copy, export.suffix):
+        warnings.warn(left_out, stacklevel=3)
     return export
+
+
+def _left_out(copy: Copy, suffix: str) -> str:
+    """What whoever deploys the file must add to it."""
+    if suffix == ".copylib" or not (rule := referral_rule(copy)):
+        return ""
+    scoreless = " SQL gives no probability, so that needs another format." * (suffix == ".sql")
+    return f"{REFERS_NONE} {rule}{scoreless}"
 
 
 def _obstacle(copy: Copy, suffix: str) -> str | None:

@@ -12,6 +12,7 @@ from copylib.data.schema import EPOCH
 from copylib.models.answers import decide
 from copylib.models.files.card import MICROSECONDS_A_DAY, Card, CardColumn
 
+REFERS_NONE = "This file decides every case, but the copy refers some to a person."
 _CERTAIN = 800.0
 
 
@@ -19,13 +20,31 @@ def column_of(column: Input) -> CardColumn:
     return CardColumn(name=column.name, kind=column.kind, levels=column.levels)
 
 
+class _ReferringCard(Card):
+    referral: str
+
+
+def referral_rule(copy: Copy) -> str:
+    """Which cases the copy refers to a person, in terms of its scores. Empty if it refers none."""
+    if not (band := copy.record.get("referral")):
+        return ""
+    low, high = band["low"], band["high"]
+    if low is None:
+        times = np.exp(band["reach"])
+        return f"Refer a case when its highest probability is under {times:.10g} times the next."
+    scored = copy.classes_[1] if copy.favourable is None else copy.favourable
+    return f"Refer a case when its probability of '{scored}' is between {low:.10g} and {high:.10g}."
+
+
 def card_of(copy: Copy) -> Card:
-    return Card(
+    card = Card(
         columns=tuple(map(column_of, copy.inputs)),
         classes=copy.classes_.tolist(),
         favourable=copy.favourable,
         threshold=copy.threshold,
     )
+    rule = referral_rule(copy)
+    return _ReferringCard(**dict(card), referral=f"{REFERS_NONE} {rule}") if rule else card
 
 
 def typed_label(copy: Copy, label: Label) -> str | bool | int:

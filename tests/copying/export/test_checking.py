@@ -1,11 +1,16 @@
+import re
+import zipfile
 from dataclasses import replace
+from io import BytesIO
 
+import numpy as np
 import pytest
 
 from copylib import CopylibError, load_model
 from copylib.copying.copy import Copy
 from copylib.copying.export import checking, export_bytes, formats_for, to_sql
 from copylib.copying.export.probes import probe_rows
+from copylib.copying.scores import referral_band
 
 
 @pytest.mark.parametrize(
@@ -52,6 +57,38 @@ def test_formats_that_do_not_fit_are_refused_with_those_that_do(random_copy, tmp
     with pytest.raises(CopylibError, match=r"suffix '\.docx'"):
         random_copy("tree").export(tmp_path / "copy.docx")
     assert ".skops" not in formats_for(random_copy("tree", classes="abc", favourable="a", threshold=0.2))
+
+
+def referring(copy, rows):
+    copy.record["referral"] = referral_band(copy.form.logits(copy.encode(rows)), 0.0, 0.2, favourable=0)
+    return copy
+
+
+@pytest.mark.parametrize("classes", [("good", "bad"), ("good", "bad", "other")])
+def test_the_referral_that_an_export_states_picks_the_copys_cases(random_copy, applicants, tmp_path, classes):
+    copy = referring(random_copy("boosted", classes=classes, favourable="good"), applicants)
+    with pytest.warns(UserWarning, match="decides every case, but the copy refers some"):
+        summary = copy.export(tmp_path / "copy.onnx").summary
+    ends = [float(number) for number in re.findall(r"\d+\.\d+", summary.partition("Refer a case")[2])]
+    scores = load_model(tmp_path / "copy.onnx").predict_proba(applicants)
+    if len(classes) == 2:
+        stated = (ends[0] < scores[:, 0]) & (scores[:, 0] < ends[1])
+    else:
+        stated = scores.max(axis=1) < ends[0] * np.sort(scores)[:, -2]
+    assert 55 < stated.sum() < 65 and (stated == copy.referred(applicants)).all()
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".skops", ".sql", ".pmml", ".py", ".csv"])
+def test_a_file_that_travels_alone_says_that_it_refers_nobody(random_copy, applicants, suffix, monkeypatch):
+    monkeypatch.setattr(checking.shutil, "which", lambda name: None)
+    copy = random_copy("tree", favourable="good")
+    assert "Refer" not in export_bytes(copy, suffix).summary
+    export = export_bytes(referring(copy, applicants), suffix)
+    content = (
+        zipfile.ZipFile(BytesIO(export.content)).read("schema.json") if suffix == ".skops" else export.content
+    )
+    assert b"Refer a case when" in content and "Refer a case when" in export.summary
+    assert ("no probability" in export.summary) == (suffix == ".sql")
 
 
 def test_a_path_that_cannot_be_written_leaves_nothing_behind(random_copy, tmp_path):
