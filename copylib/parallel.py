@@ -163,7 +163,8 @@ def _dask_backend(client: Any) -> Callable[[], Any]:
             with suppress(OSError):
                 seen = time.monotonic() if await client.nthreads() else seen
             if unfinished and time.monotonic() - seen > WORKER_SECONDS:
-                return next(iter(unfinished.values()))(TimeoutError())
+                next(iter(unfinished.values()))(TimeoutError())
+                return
             await asyncio.sleep(1)
 
     client.loop.add_callback(watch_workers)

@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from copylib.copying.recipe import Recipe
     from copylib.data.schema import Schema
     from copylib.errors import CopylibError
-    from copylib.models.answers import Answers
     from copylib.models.model import Model
 
 
@@ -220,7 +219,7 @@ class Case:
     def make_copies(
         self, recipes: Sequence[Recipe], *, scheduler: str | None = None, workers: int = 1
     ) -> list[SavedCopy | CopylibError]:
-        """Each recipe's copy, or why there is none. However many workers fit them, they share their queries."""
+        """Each recipe's copy, or why there is none. They share their queries, whoever fits them."""
         from copylib.cases.copies import make_copies
 
         return make_copies(self, recipes, scheduler, workers)
@@ -283,11 +282,6 @@ class Case:
         from copylib.cases.results import read_proof
 
         return read_proof(self.state, self.materials(), str(copy_id))
-
-    @property
-    def prove_answers(self) -> Answers | None:
-        """What the original answered about the prove rows, within the budget, once a copy is proved."""
-        return self.materials().answers(self.state.audit("baseline"))
 
     def pin(self, copy_id: object, on: bool = True) -> None:
         with self.editing("pin a copy") as journal:

@@ -2,12 +2,12 @@
 
 import os
 import tomllib
-from pathlib import Path
 from typing import Any
 
 from copylib.cases.disk import CaseError
 from copylib.cases.records import StoredModel
 from copylib.cases.rights import CERTIFICATES
+from copylib.data.text import read_text
 
 SECRETS_VARIABLE = "COPYLIB_SECRETS"
 
@@ -31,8 +31,8 @@ def _operators() -> dict[str, Any]:
     if not (path := os.environ.get(SECRETS_VARIABLE)):
         return {}
     try:
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
+        return tomllib.loads(read_text(path, "secrets file", CaseError))
+    except tomllib.TOMLDecodeError:
         raise CaseError(
             f"The file that {SECRETS_VARIABLE} names cannot be read as TOML. Correct it."
         ) from None

@@ -12,7 +12,7 @@ from copylib.cases.credentials import Secrets
 from copylib.cases.disk import CaseError
 from copylib.cases.log import Holds
 from copylib.cases.records import Setup, StoredModel, StoredTable
-from copylib.cases.rights import Actor, is_url, require_allowed
+from copylib.cases.rights import Actor, require_allowed
 from copylib.cases.store import Store
 from copylib.errors import listing
 
@@ -69,6 +69,7 @@ class Intake:
         from copylib.copying.archive import to_bytes
         from copylib.copying.copy import Copy
         from copylib.models.endpoint import Endpoint
+        from copylib.models.loading import is_url
 
         if source is None:
             return None

@@ -11,10 +11,11 @@ from copylib.cases.journal import Journal, editing, forget, read_state, write_en
 from copylib.cases.materials import SHELVES, Materials
 from copylib.cases.records import Setup
 from copylib.cases.results import judge_again
-from copylib.cases.rights import Actor, is_url, require_allowed
+from copylib.cases.rights import Actor, require_allowed
 from copylib.cases.state import replay
 from copylib.cases.store import Store, creating
 from copylib.data.matching import require_matches
+from copylib.models.loading import is_url
 
 
 def create(actor: Actor, inputs: Mapping[str, Any]) -> Store:

@@ -47,6 +47,8 @@ class Actor:
 
 def require_allowed(actor: Actor, source: object = None, *, trust_pickle: bool = False) -> None:
     """Behind a login, refuse pickle, the server's own files, and endpoints that are not listed."""
+    from copylib.models.loading import is_url
+
     if not actor.verified:
         return
     if trust_pickle:
@@ -65,10 +67,6 @@ def require_allowed(actor: Actor, source: object = None, *, trust_pickle: bool =
             "A shared server does not open its own files by path. Upload the file or, for an endpoint's "
             "certificate, ask whoever runs the server."
         )
-
-
-def is_url(source: object) -> bool:
-    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
 
 
 def _covers(entry: str, url: str) -> bool:

@@ -1,6 +1,5 @@
 """Tables as Parquet, read back with the types that the model was given."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,10 +42,10 @@ def columns_in(path: Path) -> list[str]:
 
 def from_parquet(raw: bytes) -> pd.DataFrame:
     with _reading():
-        size = pq.read_metadata(io.BytesIO(raw))
+        size = pq.read_metadata(pa.BufferReader(raw))
         if size.num_rows * size.num_columns > MOST_CELLS:
             raise TableError(f"The stored table has over {MOST_CELLS:,} cells. Give the case a smaller one.")
-        table = pd.read_parquet(io.BytesIO(raw))
+        table = pd.read_parquet(pa.BufferReader(raw))
         noted, table.attrs = table.attrs, {}
         levels = {name: pd.CategoricalDtype(*described) for name, described in noted["levels"].items()}
         return table.astype(noted["types"] | levels)

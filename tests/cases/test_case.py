@@ -39,7 +39,7 @@ def test_a_proof_is_measured_on_the_prove_rows_alone(case, blind):
     assert proof.original.groups["rows"].sum() == proof.copy.groups["rows"].sum() == 450
     assert proof.original.find("fairness.direct_use")[0].flagged
     assert not proof.copy.find("fairness.direct_use")[0].flagged
-    assert (case.prove_answers.labels == case.model.predict(rows)).all()
+    assert (case.materials().answers(case.state.audit("baseline")).labels == case.model.predict(rows)).all()
 
 
 def test_a_proof_keeps_to_the_budget(case, blind):
