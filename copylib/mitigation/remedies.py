@@ -253,7 +253,8 @@ def combine(*recipes: Recipe) -> Recipe:
 def _agreed(name: str, values: list[Any]) -> Any:
     if other := [value for value in values if value != values[0]]:
         raise CopylibError(
-            f"These remedies ask for different settings of '{name}': {values[0]} and {other[0]}. Keep one."
+            f"These remedies cannot be combined, as each needs its own {name}: {values[0]} and {other[0]}. "
+            "Keep one of them."
         )
     return values[0]
 

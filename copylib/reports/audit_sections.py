@@ -80,7 +80,11 @@ def scope(report: Report, about: Mapping[str, str]) -> Section:
         + (f", of a budget of {settings.budget:,}" if settings.budget else ""),
     }
     limits = [
-        {"check": CATALOGUE[code].title, "limit": limit_text(report, code), "whose_limit": limit.source}
+        {
+            "check": CATALOGUE[code].title,
+            "limit": limit_text(report.policy, code),
+            "whose_limit": limit.source,
+        }
         for code, limit in policy.limits.items()
         if code in CATALOGUE and CATALOGUE[code].risk in settings.risks
     ]
@@ -111,7 +115,7 @@ def _risk(report: Report, risk: str) -> Iterator[Block]:
     findings = worst_first(report.find(risk))
     if findings:
         table = findings_table(findings).assign(
-            limit=[limit_text(report, finding.code) for finding in findings]
+            limit=[limit_text(report.policy, finding.code) for finding in findings]
         )
         yield Table("", table[["check", "subject", *measure("value"), "unit", "limit", "status"]])
     for finding in findings:
@@ -131,7 +135,7 @@ def verdict(finding: Finding, report: Report) -> Verdict:
     low, high = finding.interval or (None, None)
     measured = with_interval(finding.value, low, high, unit(finding))
     rows = "" if finding.rows is None else f", on {counted(finding.rows, 'row')}"
-    limit = limit_text(report, finding.code) or "none"
+    limit = limit_text(report.policy, finding.code) or "none"
     facts = {"Meaning": check.meaning, "Method": check.method}
     if finding.value is not None:
         facts["Figure"] = f"{measured}{rows}. Limit: {limit}. Code: {finding.code}"

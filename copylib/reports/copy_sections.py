@@ -135,7 +135,11 @@ def _rules(name: str, copy: Copy) -> Iterator[Block]:
                 f"The largest {MOST_RULES} of {len(table):,} rules follow. Its export has all.", "warning"
             )
         shown = table.nlargest(MOST_RULES, "share").sort_index()
-        note = f"One rule applies to each applicant. Share is of the points that made the copy. {own}"
+        scored = "the decision" if copy.favourable is None else f"'{copy.favourable}'"
+        note = (
+            f"One rule applies to each applicant. Score is the chance of {scored}. Share is of the points "
+            f"that made the copy. {own}"
+        )
         yield Table("", shown[["rule", "decision", "score", "share"]], note)
     elif rules.is_scorecard(copy):
         yield Text(f"Add up one band's points for each column. {rules.pass_mark(copy).text}")

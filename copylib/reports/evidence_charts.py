@@ -30,7 +30,7 @@ class Shown:
 
     @property
     def limit(self) -> list[Limit]:
-        text = limit_text(self.report, self.finding.code)
+        text = limit_text(self.report.policy, self.finding.code)
         return [] if self.finding.limit is None else [Limit(self.finding.limit, f"Limit: {text}")]
 
     @property

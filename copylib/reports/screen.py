@@ -23,7 +23,7 @@ Spec = dict[str, Any]
 _LINE_PIXELS = 16
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "triangle-down", "cross")
 _DASHES = ("solid", "dash", "dot", "dashdot")
-_TICKS = {"share": ".1~%", "points": ".1~%", "count": ",~f", "ratio": ".3~f", "number": ",.6~r"}
+_TICKS = {"share": ".3~%", "points": ".3~%", "count": ",~f", "ratio": ".3~f", "number": ",.6~r"}
 _GRID = palette.faded(palette.NEUTRAL, 0.2)
 _CLEAR = "rgba(0,0,0,0)"
 

@@ -12,7 +12,7 @@ from copylib.cases.results import Proof
 from copylib.reports.audit_sections import decision_rule, rows_audited
 from copylib.reports.document import Block, Facts, Section, Table, Text
 from copylib.reports.statuses import STATUSES
-from copylib.reports.verdicts import conclusion, joined, named, open_findings, tally, titled
+from copylib.reports.verdicts import conclusion, joined, named, open_findings, shortened, tally, titled
 from copylib.reports.words import counted
 
 _MOST_NAMED = 4
@@ -31,7 +31,7 @@ _CAVEAT = (
 def summary(
     report: Report, about: Mapping[str, str], case: Case | None = None, proof: Proof | None = None
 ) -> Section:
-    """`proof` is that of the case's chosen copy."""
+    """`proof` is that of the case's chosen copy. Texts are shortened, so that this stays one page."""
     facts = {name: shortened(text, 170) for name, text in about.items()} | {
         "Audited on": rows_audited(report),
         "Favourable decision": shortened(decision_rule(report), 170),
@@ -52,11 +52,6 @@ def summary(
         Text(_CAVEAT, "note"),
     ]
     return Section("summary", "Summary", blocks)
-
-
-def shortened(text: str, most: int = 400) -> str:
-    """Page one must stay one page; later sections hold everything in full."""
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _brief(finding: Finding) -> str:

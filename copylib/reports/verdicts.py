@@ -4,6 +4,7 @@ import pandas as pd
 
 from copylib.auditing.catalogue import CATALOGUE
 from copylib.auditing.finding import WORST_FIRST, Finding
+from copylib.auditing.policy import Policy
 from copylib.auditing.report import Report
 from copylib.reports.words import Unit, counted, figure, measured_in
 
@@ -23,14 +24,18 @@ def joined(parts: list[str], most: int | None = None) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+def shortened(text: str, most: int = 400) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def unit(finding: Finding) -> Unit:
     return measured_in(CATALOGUE[finding.code].unit)
 
 
 def named(finding: Finding) -> str:
-    """Its check's title, and what it is about."""
+    """Its check's title, and what it is about. The finding itself holds a long subject in full."""
     title = CATALOGUE[finding.code].title
-    return f"{title} ({finding.subject})" if finding.subject else title
+    return f"{title} ({shortened(finding.subject, 120)})" if finding.subject else title
 
 
 def titled(code: str, key: str) -> str:
@@ -39,9 +44,9 @@ def titled(code: str, key: str) -> str:
     return f"{CATALOGUE[code].title} ({column})" if column else CATALOGUE[code].title
 
 
-def limit_text(report: Report, code: str) -> str:
+def limit_text(policy: Policy, code: str) -> str:
     """Such as "at least 0.80"; nothing where the policy sets no limit."""
-    if (limit := report.policy.limits.get(code)) is None:
+    if (limit := policy.limits.get(code)) is None:
         return ""
     side = "at most" if limit.at_least is None else "at least"
     return f"{side} {figure(limit.value, measured_in(CATALOGUE[code].unit))}"

@@ -42,6 +42,7 @@ _MEASURES: dict[str, tuple[str, Unit]] = {
     "outcome_rate": ("Favourable outcomes", "share"),
     "p_value": ("Chance with no gap", "ratio"),
     "precision": ("Right when given", "share"),
+    "psi": ("Population stability index", "number"),
     "ratio": ("Lowest ratio", "ratio"),
     "recall": ("Found", "share"),
     "reference": ("Reference group", "number"),
