@@ -9,6 +9,7 @@ from copylib import progress
 from copylib.copying.forms import CODES, Trees, probabilities
 from copylib.copying.lesson import Lesson
 
+MANY_POINTS = 30_000
 _BLANK = CODES - 1
 _COMMON = {
     "verbosity": -1,
@@ -21,6 +22,7 @@ _COMMON = {
     "min_data_per_group": 5,
     "cat_smooth": 2,
     "cat_l2": 1,
+    "max_cat_to_onehot": 64,
     "max_cat_threshold": 128,
 }
 
@@ -30,12 +32,16 @@ def fit_boosted(
     *,
     rounds: int,
     start: Trees | None = None,
+    columns: np.ndarray | None = None,
     hasty: bool = False,
     max_depth: int | None = None,
     max_leaves: int | None = None,
     seed: int = 0,
 ) -> Trees:
-    """Add `rounds` trees for each logit to `start`. `hasty` takes long strides with coarser trees."""
+    """Add `rounds` trees for each logit to `start`, which split on `columns` or on any.
+
+    `hasty` takes long strides with coarser trees.
+    """
     targets, weights = lesson.targets, lesson.weights[:, None] / lesson.weights.mean()
     prior = np.log(np.average(targets, axis=0, weights=lesson.weights) + 1e-6)
     base = np.diff(prior) if lesson.classes == 2 else prior
@@ -47,12 +53,13 @@ def fit_boosted(
 
     leaves = int(np.clip(len(lesson) ** 0.36 * 0.75, 8, 31 if hasty else 48))
     settings: dict[str, Any] = {
-        "learning_rate": 0.4 if hasty else 0.25 if len(lesson) > 30_000 else 0.15,
+        "learning_rate": 0.4 if hasty else 0.35 if len(lesson) > MANY_POINTS else 0.15,
         "num_leaves": max_leaves or leaves,
         "max_depth": max_depth or -1,
-        "max_bin": 255 if hasty or len(lesson) < 30_000 else 511,
+        "max_bin": 255 if hasty or len(lesson) <= MANY_POINTS else 511,
         "min_data_in_leaf": int(np.clip(len(lesson) / 1500, 1, 10 if hasty else 30)),
         "min_sum_hessian_in_leaf": 0.01,
+        "lambda_l1": float(min(len(lesson) / MANY_POINTS, 0.3)),
         "lambda_l2": float(np.clip(len(lesson) / 1500, 0.5, 8)),
         "feature_fraction": 0.85 if len(lesson.inputs) > 6 else 1,
         "seed": seed,
@@ -61,7 +68,7 @@ def fit_boosted(
         settings |= {"objective": "cross_entropy"}
     else:
         settings |= {"objective": slopes, "num_class": lesson.classes}
-    grown = _grow(lesson, targets[:, 1], settings, rounds, initial)
+    grown = _grow(lesson, targets[:, 1], settings, rounds, initial, columns)
     return replace(grown, base=base) if start is None else Trees.join([start, grown])
 
 
@@ -84,7 +91,7 @@ def fit_forest(
     votes = 8 * np.eye(lesson.classes)[lesson.labels, -lesson.width :] - 4
     goals = votes if lesson.margins is None else np.clip(lesson.margins, -4, 4)
     single = replace(lesson, classes=2)
-    parts = [_grow(single, goals[:, logit], settings, count, None) for logit in range(lesson.width)]
+    parts = [_grow(single, goals[:, logit], settings, count) for logit in range(lesson.width)]
     flags = np.eye(lesson.width) / np.array([len(part.roots) for part in parts])
     return Trees.join(
         [replace(p, value=p.value * flag, base=p.base * flag) for p, flag in zip(parts, flags, strict=True)]
@@ -92,14 +99,21 @@ def fit_forest(
 
 
 def _grow(
-    lesson: Lesson, goal: np.ndarray, settings: dict[str, Any], rounds: int, initial: np.ndarray | None
+    lesson: Lesson,
+    goal: np.ndarray,
+    settings: dict[str, Any],
+    rounds: int,
+    initial: np.ndarray | None = None,
+    columns: np.ndarray | None = None,
 ) -> Trees:
     import lightgbm
 
-    categorical = np.array([column.categorical for column in lesson.inputs])
+    columns = np.arange(len(lesson.inputs)) if columns is None else columns
+    categorical = np.array([lesson.inputs[index].categorical for index in columns])
+    points = lesson.points if len(columns) == len(lesson.inputs) else np.take(lesson.points, columns, axis=1)
     # LightGBM sends a blank category right, always. As a level of its own it can go either way.
-    blank = categorical & np.isnan(lesson.points)
-    points = np.where(blank, _BLANK, lesson.points) if blank.any() else lesson.points
+    blank = categorical & np.isnan(points)
+    points = np.where(blank, _BLANK, points) if blank.any() else points
     data = lightgbm.Dataset(
         points,
         goal,
@@ -112,9 +126,10 @@ def _grow(
     )
     typical = np.median(np.nan_to_num(points[:2000]), axis=0)
     texts = booster.model_to_string().split("\nend of trees")[0].split("\nTree=")[1:]
-    return Trees.join(
+    trees = Trees.join(
         [_read_tree(text, index % lesson.width, lesson.width, typical) for index, text in enumerate(texts)]
     )
+    return replace(trees, feature=np.where(trees.feature < 0, -1, columns[trees.feature]))
 
 
 def _read_tree(text: str, logit: int, width: int, typical: np.ndarray) -> Trees:

@@ -29,14 +29,14 @@ from copylib.errors import CopylibError, listing
 from copylib.measures.costs import Costs
 from copylib.measures.groups import settle_bands
 from copylib.models.answers import locate_favourable
-from copylib.models.loading import as_model
+from copylib.models.loading import load_model
 
 LEAST_ROWS_TO_SPLIT = 20
 MOST_UNSEEN = 5000
 
 
 class Copier:
-    """Makes copies of one model. Recipes with the same sampler, budget and seed share one set of queries.
+    """Makes copies of one model. Recipes with the same `study_key` share one set of queries.
 
     Fidelity is measured on `unseen` rows; with none given, some of `source` are kept aside for it.
     `ignore` names columns that are no inputs of a model that declares none. `weight` names a column of
@@ -65,7 +65,7 @@ class Copier:
             require_columns(source.columns, filter(None, [target]), "named as the outcome")
             require_columns(source.columns, filter(None, [weight]), "named as the weight")
         self.columns = source.names if isinstance(source, Schema) else list(source.columns)
-        self.model = as_model(model).view(self.columns, ignore=roles)
+        self.model = load_model(model).view(self.columns, ignore=roles)
         self.target, self.weight, features = target, weight, self.model.features or []
         if target in features:
             raise CopylibError(
@@ -109,7 +109,7 @@ class Copier:
             raise CopylibError("No depth was given. Give some, such as 1 to 8.")
         if recipe.fairness or recipe.minimise is not None or recipe.max_leaves or recipe.sampler == "dual":
             return {depth: self.make(each) for depth, each in recipes.items()}
-        study = self.study(recipe)
+        study = self.study(recipes[max(recipes)])
         drafter = self._drafter(study, recipes[max(recipes)])
         with progress.part(0.75, 0.97, "Searching for the best tree of each depth"):
             forms = fit_depths(drafter.lesson, list(recipes), recipe.seed)
@@ -117,6 +117,7 @@ class Copier:
         return {depth: self._finish(study, recipes[depth], drafter, each) for depth, each in drafts.items()}
 
     def study(self, recipe: Recipe, on_round: OnRound | None = None) -> Study:
+        recipe = self._settled(recipe)
         key = study_key(recipe)
         if key not in self._studies or on_round:
             with progress.part(

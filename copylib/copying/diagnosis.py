@@ -50,7 +50,6 @@ def measure(copy: Copy, draft: Draft, study: Study, trial: Trial | None) -> None
         capacity = (
             np.mean((best == original.codes_in(copy.classes_))[original.answered]) - copy.fidelity.value
         )
-        copy.record["rounds"] = study.teacher.history
     else:
         capacity = error(draft.form, draft.lesson)
     constrained = bool(recipe.drop or recipe.costs or recipe.learn or recipe.minimise is not None)

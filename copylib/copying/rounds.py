@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from copylib import progress
-from copylib.copying.boosting import fit_boosted
-from copylib.copying.forms import Form, Network
+from copylib.copying.boosting import MANY_POINTS, fit_boosted
+from copylib.copying.forms import Form, Network, Trees
 from copylib.copying.lesson import Lesson, choose
 from copylib.copying.networks import average, fit_logistic, fit_network
 from copylib.copying.rare import AroundRare
@@ -23,31 +23,30 @@ FEW_POINTS = 20_000
 LAST_CONTEST = 4
 NEGLIGIBLE = 5e-5
 _BLIND_SHARE = 0.03
-_CANDIDATE_CELLS = 80_000_000
+_CANDIDATE_CELLS = 60_000_000
 _CHUNK_CELLS = 2_000_000
 _WIDEST_NETWORK = 1500
+_MANY_COLUMNS = 40
 
 
 @dataclass(frozen=True)
 class Teacher:
-    """The most faithful form found. `history` has each round's estimate of its disagreement."""
+    """The most faithful form found."""
 
     family: str
     form: Form
-    history: list[dict[str, float | str]]
 
 
 def ask_in_rounds(survey: Survey) -> Teacher:
     oracle = survey.oracle
     sizes = _sizes(oracle.remaining)
-    narrowest = np.clip(oracle.remaining * len(oracle.codec.levels) / _CANDIDATE_CELLS, 0.015, 0.2)
+    narrowest = np.clip(oracle.remaining * len(oracle.codec.levels) / _CANDIDATE_CELLS, 0.01, 0.2)
     oracle.ask(survey.population.draw(sizes[0]))
     rare = AroundRare(survey)
     survey = replace(survey, population=rare)
     spread = sum(len(column.levels) + 1 for column in oracle.inputs)
     families = ("logistic", "boosted", "network") if spread <= _WIDEST_NETWORK else ("boosted",)
     forms: dict[str, Form] = {}
-    history: list[dict[str, float | str]] = []
     errors = [0.1]
     for number, size in enumerate(sizes[1:], 1):
         progress.step(0.6 * number / len(sizes))
@@ -61,16 +60,15 @@ def ask_in_rounds(survey: Survey) -> Teacher:
         family, form = next(iter(forms.items()))
         survey.on_round(lesson, form)
         # Scores teach something everywhere, so points need not crowd at the boundary.
-        band = float(np.clip(3 * errors[-1], narrowest if lesson.margins is None else 0.15, 0.5))
+        band = float(np.clip(1.5 * errors[-1], narrowest if lesson.margins is None else 0.15, 0.5))
         errors.append(_ask_least_sure(survey, form, size, band))
-        history.append({"queries": oracle.model.queries, "family": family, "error": errors[-1]})
         if _has_stalled(errors[1:], lesson, size):
             break
     with progress.part(0.6, 1):
         lesson = oracle.lesson()
         form = _fit(family, lesson, form, survey.rng, final=True)
     survey.on_round(lesson, form)
-    return Teacher(family, form, history)
+    return Teacher(family, form)
 
 
 def _sizes(budget: int) -> np.ndarray:
@@ -91,15 +89,9 @@ def _fit(
     family: str, lesson: Lesson, last: Form | None, rng: np.random.Generator, final: bool = False
 ) -> Form:
     """A quick fit to steer a round, or the final one. Networks go on from the last; trees start afresh."""
-    seed = int(rng.integers(2**31))
     if family == "boosted":
-        hasty = not final and not 2000 < len(lesson) < FEW_POINTS / 2
-        effort = (
-            (1000 if final else 130 if hasty else 250)
-            * min(1, 40 / len(lesson.inputs)) ** 0.5
-            / lesson.width**0.7
-        )
-        return fit_boosted(lesson, rounds=max(int(effort), 20), hasty=hasty, seed=seed)
+        return _fit_trees(lesson, last, rng, final)
+    seed = int(rng.integers(2**31))
     start = last if isinstance(last, Network) and len(last.biases[-1]) == lesson.width else None
     if family == "logistic":
         return fit_logistic(lesson, start=start, steps=200 if final else 40)
@@ -107,6 +99,17 @@ def _fit(
     if final and len(lesson) < FEW_POINTS and lesson.margins is None:
         return average([fit_network(lesson, steps=int(steps), seed=seed + each) for each in range(4)])
     return fit_network(lesson, steps=int(steps), start=start, seed=seed)
+
+
+def _fit_trees(lesson: Lesson, last: Form | None, rng: np.random.Generator, final: bool) -> Trees:
+    """Of many columns, those that the last trees never split on are tried a few at a time."""
+    columns = np.arange(len(lesson.inputs))
+    if isinstance(last, Trees) and len(columns) > _MANY_COLUMNS and len(lesson) > FEW_POINTS:
+        columns = np.union1d(last.feature[last.feature >= 0], rng.choice(columns, len(columns) // 8))
+    rounds = 130 if not final else 650 if len(lesson) > MANY_POINTS else 1000
+    effort = rounds * min(1, _MANY_COLUMNS / len(lesson.inputs)) ** 0.5 / lesson.width**0.7
+    seed = int(rng.integers(2**31))
+    return fit_boosted(lesson, rounds=max(int(effort), 20), columns=columns, hasty=not final, seed=seed)
 
 
 def _logits(form: Form, matrix: np.ndarray) -> np.ndarray:
@@ -123,7 +126,7 @@ def _candidates(survey: Survey, count: int) -> Iterator[tuple[np.ndarray, np.nda
 
 
 def _ask_least_sure(survey: Survey, form: Form, count: int, band: float) -> float:
-    """Ask about points from the share `band` nearest to the form's boundary. Returns its estimated error.
+    """Ask about points from the share `band` nearest to the form's boundary. Returns its error there.
 
     A few points are drawn blind, and the band's edge is blurred, to find where the form is sure but wrong.
     """

@@ -7,6 +7,7 @@ import numpy as np
 
 from copylib import progress
 from copylib.copying.boosting import fit_boosted
+from copylib.copying.directly import LEAST_QUERIES, ask_directly
 from copylib.copying.families import fit_family
 from copylib.copying.forms import Form
 from copylib.copying.lesson import Lesson, choose
@@ -21,10 +22,10 @@ from copylib.errors import CopylibError
 from copylib.models.answers import Answers
 from copylib.models.model import Model
 
-FREE_POINTS = 100_000
+LESSON_POINTS = 100_000
 USUAL_ROWS = 2000
 _PRIVATE_LEAVES = 4
-_FREE_CELLS = 5_000_000
+_LESSON_CELLS = 5_000_000
 OnRound = Callable[[Lesson, Form | None], None]
 
 
@@ -52,7 +53,18 @@ class Study:
 
 
 def sampler_of(recipe: Recipe) -> str:
-    return "clusters" if recipe.private else recipe.sampler
+    """The sampler that does the work. "auto" stands for one of three."""
+    if recipe.private:
+        return "clusters"
+    if recipe.sampler != "auto":
+        return recipe.sampler
+    limited = recipe.family == "tree" and (recipe.max_depth or recipe.max_leaves)
+    needs_teacher = (
+        any((recipe.fairness, recipe.costs, recipe.learn, recipe.balanced))
+        or (recipe.tolerance, recipe.minimise) != (None, None)
+        or recipe.budget < LEAST_QUERIES
+    )
+    return "direct" if (limited or recipe.family == "scorecard") and not needs_teacher else "rounds"
 
 
 def study_key(recipe: Recipe) -> tuple[object, ...]:
@@ -60,7 +72,7 @@ def study_key(recipe: Recipe) -> tuple[object, ...]:
     steered = (recipe.family, recipe.max_depth, recipe.max_leaves, recipe.monotone) * (
         recipe.sampler == "dual"
     )
-    return recipe.sampler, recipe.private, recipe.balanced, recipe.budget, recipe.seed, steered
+    return sampler_of(recipe), recipe.private, recipe.balanced, recipe.budget, recipe.seed, steered
 
 
 def carry_out(
@@ -77,16 +89,13 @@ def carry_out(
     survey = replace(survey, on_round=on_round or survey.on_round)
     teacher = None
     with progress.part(0, 0.95):
-        if sampler == "auto":
+        if sampler == "rounds":
             teacher = ask_in_rounds(survey)
-            count = min(FREE_POINTS, _FREE_CELLS // len(oracle.inputs))
-            # A teacher gains from points that stray; a small copy should spend itself where the rows are.
-            points = (
-                population.draw(count, 0.5) if isinstance(population, NearRows) else population.draw(count)
-            )
-            lesson = taught(teacher.form, oracle.lesson(since=-1), oracle.project(points))
+            lesson = taught(teacher.form, oracle.lesson(since=-1), oracle.project(_typical(survey)))
             if recipe.balanced:
                 lesson = replace(lesson, weights=1 / np.bincount(lesson.labels)[lesson.labels])
+        elif sampler == "direct":
+            lesson = ask_directly(survey, _typical(survey))
         else:
             lesson = SAMPLERS[sampler](survey)
         if recipe.private:
@@ -110,10 +119,16 @@ def carry_out(
     )
 
 
+def _typical(survey: Survey) -> np.ndarray:
+    """A teacher gains from points that stray; any other copy should spend itself where the rows are."""
+    count, population = min(LESSON_POINTS, _LESSON_CELLS // len(survey.oracle.inputs)), survey.population
+    return population.draw(count, 0.5) if isinstance(population, NearRows) else population.draw(count)
+
+
 def _forgetful(lesson: Lesson, rows: int, seed: int) -> Teacher:
     """A teacher too small to remember one of so many rows. No family taught by it can know more."""
     rounds = int(np.clip(0.7 * rows**0.5, 10, 150))
-    return Teacher("boosted", fit_boosted(lesson, rounds=rounds, max_leaves=_PRIVATE_LEAVES, seed=seed), [])
+    return Teacher("boosted", fit_boosted(lesson, rounds=rounds, max_leaves=_PRIVATE_LEAVES, seed=seed))
 
 
 def taught(form: Form, like: Lesson, points: np.ndarray) -> Lesson:

@@ -6,7 +6,7 @@ import copylib
 from copylib import CopylibError, Fairness, Recipe
 from copylib.copying import archive
 from copylib.copying.copier import Copier
-from copylib.copying.study import FREE_POINTS
+from copylib.copying.study import LESSON_POINTS
 from copylib.mitigation.frontier import frontier, frontier_table
 from tests.mitigation.planted import ABOUT, BUDGET, SEEN, UNSEEN, chance, finding, ratio, scorer
 
@@ -33,7 +33,7 @@ def copier():
 def test_each_family_passes_the_second_audit_without_reading_the_column(copier, family, monkeypatch):
     if family == {"max_depth": 3}:
         # So few leaves need the lesson at its real size, where these tests otherwise shrink it.
-        monkeypatch.setattr("copylib.copying.study.FREE_POINTS", FREE_POINTS)
+        monkeypatch.setattr("copylib.copying.study.LESSON_POINTS", LESSON_POINTS)
         copier = Copier(ORIGINAL, SEEN, target="status")
     assert ratio(ORIGINAL) < 0.65
     copy = copier.make(Recipe(fairness=Fairness("sex", margin=True), budget=BUDGET, **family))

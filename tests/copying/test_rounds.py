@@ -1,0 +1,16 @@
+import numpy as np
+import pandas as pd
+
+import copylib
+
+
+def test_a_wide_table_is_copied_on_the_right_columns():
+    rng = np.random.default_rng(0)
+    seen, unseen = (pd.DataFrame(rng.normal(size=(n, 45)).round(1)).add_prefix("x") for n in (500, 3000))
+
+    def rule(rows):
+        return (rows["x44"] > 0.3) ^ (rows["x20"] > -0.4) ^ (np.round(rows["x7"] * 2) % 2 == 0)
+
+    copy = copylib.make_copy(rule, seen, budget=30_000)
+    assert copy.family == "boosted"
+    assert np.mean(copy.predict(unseen) == rule(unseen)) > 0.98
