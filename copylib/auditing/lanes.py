@@ -9,7 +9,7 @@ from threading import Event
 from copylib import progress
 from copylib.auditing.finding import Finding
 from copylib.errors import Cancelled
-from copylib.models.threads import free_cores, taking_a_core
+from copylib.models.threads import free_cores, one_blas_thread, taking_a_core
 
 _PATIENCE_SECONDS = 0.1
 
@@ -25,7 +25,7 @@ class Job:
 
 def run_jobs(jobs: Sequence[Job], hand_on: Callable[[list[Finding]], object]) -> None:
     """Hand on each job's findings in order. A free core starts on those that do not ask."""
-    # Two threads that import scikit-learn at once can deadlock. It also loads OpenMP, whose limit counts.
+    # Two threads that import scikit-learn at once can deadlock. It also loads OpenMP and SciPy's BLAS.
     import_module("sklearn.linear_model")
     stop, results, handed = Event(), dict[int, Future[list[Finding]]](), 0
 
@@ -38,7 +38,7 @@ def run_jobs(jobs: Sequence[Job], hand_on: Callable[[list[Finding]], object]) ->
     def share_done() -> float:
         return sum(result.done() for result in results.values()) / len(jobs)
 
-    with ThreadPoolExecutor(1, "copylib-audit") as helper:
+    with one_blas_thread(), ThreadPoolExecutor(1, "copylib-audit") as helper:
         try:
             if free_cores() > 1:
                 results |= {i: helper.submit(_aside, job, stop) for i, job in enumerate(jobs) if not job.asks}

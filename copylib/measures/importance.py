@@ -89,7 +89,7 @@ def _walked(
     others = lenders[(stretch * len(lenders)).astype(np.intp)]
     pairs = np.column_stack([np.repeat(rows, IMPORTANCE_WALKS), others.ravel()])
     walks = game.walk(pairs, rng.random((len(pairs), len(game.cells.parts))), only=only)
-    complete = walks.answered.reshape(shape).all(axis=1)
+    complete = np.asarray(walks.answered.reshape(shape).all(axis=1))
     if only is None and complete.sum() < max(2, len(rows) / 2):
         raise ModelError(
             "The model answered for too few rows that mix two applicants' values, so its columns cannot be "

@@ -9,14 +9,17 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 LEAST_ROWS_A_THREAD = 2_500
 _taken: list[None] = []
+_blas_limits: list[Any] = []
+_blas_lock = Lock()
 
 
 @lru_cache(maxsize=1)
@@ -28,6 +31,21 @@ def _openmp(_modules: int) -> ThreadpoolController:
 def one_openmp_thread() -> AbstractContextManager[Any]:
     """The limit holds for the calling thread alone."""
     return _openmp(len(sys.modules)).limit(limits=1)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """On small matrices BLAS's threads only spin, and their number moves the last digits of a sum.
+
+    The limit holds for the whole process, until the last thread that asked for it has finished.
+    """
+    with _blas_lock:
+        _blas_limits.append(threadpool_limits(1, "blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().restore_original_limits()
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import copylib
 from copylib import progress
@@ -133,6 +134,18 @@ def test_a_second_core_changes_nothing_and_never_asks_the_model(budget, monkeypa
     assert both == run(1)
     assert (told, threads) == (both.findings, {threading.current_thread()})
     assert (shares, shares[-1]) == (sorted(shares), 1)
+
+
+def test_checks_hold_blas_to_one_thread_and_give_it_back():
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    during = []
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        copylib.audit(scorer(), loans(50), risks="fairness", on_finding=lambda _: during.append(threads()))
+        assert threads() == before
+    assert set().union(*during) <= {1}
 
 
 def test_cancelling_stops_the_second_thread_too(monkeypatch):

@@ -89,7 +89,7 @@ def _by_class(context: Context, codes: np.ndarray) -> Shares:
 
 def _balanced(context: Context) -> Iterator[Finding]:
     recall = _by_class(context, context.outcomes)
-    if len(seen := np.flatnonzero(recall.rows)) < 2:
+    if len(seen := np.flatnonzero(recall.rows).tolist()) < 2:
         raise NotAssessed("It needs at least two different outcomes, and the rows hold only one.")
     mean, chance = mean_rate(recall[index] for index in seen), 1 / len(seen)
     yield Finding(
