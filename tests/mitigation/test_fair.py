@@ -6,6 +6,7 @@ import copylib
 from copylib import CopylibError, Fairness, Recipe
 from copylib.copying import archive
 from copylib.copying.copier import Copier
+from copylib.copying.fair.shifts import keep_order
 from copylib.copying.study import LESSON_POINTS
 from copylib.mitigation.frontier import frontier, frontier_table
 from tests.mitigation.planted import ABOUT, BUDGET, SEEN, UNSEEN, chance, finding, ratio, scorer
@@ -137,3 +138,9 @@ def test_the_other_flags_of_a_protected_column_go_too():
 def test_refusals(model, source, fairness, cause):
     with pytest.raises(CopylibError, match=cause):
         copylib.make_copy(model, source, fairness=fairness, family="logistic", budget=200)
+
+
+def test_overturned_decisions_do_not_outrank_the_clear_ones():
+    leads = np.array([-6.0, -4.0, 0.2, 3.0, 7.0])
+    moved = keep_order(leads, leads + np.array([1.0, 12.0, 0.0, -9.0, -2.0]))
+    np.testing.assert_allclose(moved, [-6.0, 1.0, 0.4, -1.0, 7.0])

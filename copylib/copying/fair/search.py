@@ -9,7 +9,7 @@ import pandas as pd
 
 from copylib import progress
 from copylib.copying.fair.goal import Goal, set_goal
-from copylib.copying.fair.shifts import SCALE, Worth, learn_membership, solve
+from copylib.copying.fair.shifts import SCALE, Worth, keep_order, learn_membership, solve
 from copylib.copying.fair.trimming import trim
 from copylib.copying.forms import Form
 from copylib.copying.lesson import Lesson, choose
@@ -123,11 +123,10 @@ class FairSearch:
     def _shifted(self, weights: np.ndarray) -> Lesson:
         """The lesson with moved margins. Each point weighs what it would cost to get it wrong."""
         pushes = self.lesson_membership @ weights
-        margins = self.logits + np.outer(
-            self.worth.shift(pushes), towards(self.favourable, self.lesson.width)
-        )
-        stakes = np.abs(self.worth.of(lead(self.logits, self.favourable)) + pushes)
-        stakes = np.clip(stakes, 0.02, 10) * self.lesson.weights
+        leads = lead(self.logits, self.favourable)
+        moved = keep_order(leads, leads + self.worth.shift(pushes))
+        margins = self.logits + np.outer(moved - leads, towards(self.favourable, self.lesson.width))
+        stakes = np.clip(np.abs(self.worth.of(leads) + pushes), 0.02, 10) * self.lesson.weights
         return replace(self.lesson, labels=choose(margins), margins=margins, weights=stakes)
 
     def _decisions(self, form: Form) -> np.ndarray:

@@ -21,6 +21,7 @@ from copylib.measures.groups import Groups
 SCALE = 3.0
 # Overturning a decision costs 1, plus this much for a lead of the mean size: clear cases go last.
 CLEARNESS = 0.3
+_OVERTURNED_LEAD = 1.0
 _TEMPERATURES = (0.4, 0.15, 0.05, 0.02)
 
 
@@ -37,6 +38,16 @@ class Worth:
         """What to add to a lead so that its sign is that of its worth plus the push."""
         leads = np.sinh(np.linspace(-1, 1, 401) * 8) / np.sinh(8) * 4 * SCALE
         return np.interp(pushes, self.of(leads), leads)
+
+
+def keep_order(leads: np.ndarray, shifted: np.ndarray) -> np.ndarray:
+    """Leads that decide as `shifted` does, and otherwise rank applicants as `leads` does.
+
+    An overturned decision lands just past the cut-off. Moved by its whole shift, a weak applicant would
+    outscore the strong ones.
+    """
+    side = np.sign(shifted)
+    return side * np.minimum(2 * np.abs(shifted), np.maximum(side * leads, _OVERTURNED_LEAD))
 
 
 def learn_membership(rows: Lesson, attributes: list[Groups], counted: np.ndarray, seed: int) -> Logits:
