@@ -30,6 +30,7 @@ from copylib.measures.costs import Costs
 from copylib.measures.groups import settle_bands
 from copylib.models.answers import locate_favourable
 from copylib.models.loading import load_model
+from copylib.models.threads import one_blas_thread
 
 LEAST_ROWS_TO_SPLIT = 20
 MOST_UNSEEN = 5000
@@ -88,6 +89,7 @@ class Copier:
         self._trials: dict[int, Trial] = {}
         self._last: tuple[Study, Drafter] | None = None
 
+    @one_blas_thread()
     def make(self, recipe: Recipe, on_round: OnRound | None = None) -> Copy:
         """The recipe's copy. A fair copy that missed its limit comes back too: see `require_reached`."""
         recipe = self._settled(recipe)
@@ -97,6 +99,7 @@ class Copier:
             draft = drafter.fair(recipe.fairness) if recipe.fairness else drafter.plain
         return self._finish(study, recipe, drafter, draft)
 
+    @one_blas_thread()
     def depths(self, recipe: Recipe, depths: Iterable[int]) -> dict[int, Copy]:
         """The recipe's tree at each depth."""
         recipe = self._settled(recipe)
@@ -116,6 +119,7 @@ class Copier:
         drafts = {depth: drafter.wrap("tree", forms[depth], drafter.lesson) for depth in recipes}
         return {depth: self._finish(study, recipes[depth], drafter, each) for depth, each in drafts.items()}
 
+    @one_blas_thread()
     def study(self, recipe: Recipe, on_round: OnRound | None = None) -> Study:
         recipe = self._settled(recipe)
         key = study_key(recipe)

@@ -6,16 +6,17 @@ Such a copy is bound by its size, and gains nothing from points crowded at the b
 import numpy as np
 
 from copylib import progress
-from copylib.copying.families import error, fit_quickly
+from copylib.copying.families import error
 from copylib.copying.lesson import Lesson
 from copylib.copying.rare import AroundRare
 from copylib.copying.sampling import Survey
+from copylib.copying.tree_search import fit_tree
 
 # With fewer queries than this, an unconstrained copy that labels many more points does better.
 LEAST_QUERIES = 50_000
 _FIRST_SHARE = 0.15
 _FOR_RARE_SHARE = 0.03
-_PLAIN_ERROR = 0.001
+_PLAIN_ERROR = 0.0005
 
 
 def ask_directly(survey: Survey, points: np.ndarray) -> Lesson:
@@ -37,8 +38,8 @@ def ask_directly(survey: Survey, points: np.ndarray) -> Lesson:
 
 
 def _is_plain(lesson: Lesson) -> bool:
-    """Whether a part of the lesson is enough to tell the rest, in each class."""
+    """Whether every class is well seen, and a tree of half the lesson tells the other half."""
     held = np.arange(len(lesson)) % 2 == 0
-    if not held.sum() > 1 or np.bincount(lesson.labels, minlength=lesson.classes).min() < 100:
+    if np.bincount(lesson.labels, minlength=lesson.classes).min() < 100:
         return False
-    return error(fit_quickly(lesson[~held], "boosted"), lesson[held]) <= _PLAIN_ERROR
+    return error(fit_tree(lesson[~held]), lesson[held]) <= _PLAIN_ERROR

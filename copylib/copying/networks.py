@@ -11,12 +11,12 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.special import log_softmax
-from threadpoolctl import threadpool_limits
 
 from copylib import progress
 from copylib.copying.forms import Network, probabilities
 from copylib.copying.layer import Layer
 from copylib.copying.lesson import Lesson
+from copylib.models.threads import one_blas_thread
 
 HIDDEN = (128, 64)
 _RATE = 0.03
@@ -58,7 +58,7 @@ def fit_network(
     targets = lesson.targets[:, -lesson.width :].astype(np.float32)
     chances = lesson.weights / lesson.weights.sum() if np.ptp(lesson.weights) else None
     layers = [Layer(*pair) for pair in zip(network.weights, network.biases, strict=True)]
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         for step, batch in enumerate(rng.choice(len(lesson), (steps, batch_size), p=chances), 1):
             signals = [inputs[batch]]
             for layer in layers:
@@ -125,7 +125,7 @@ def fit_logistic(lesson: Lesson, *, start: Network | None = None, steps: int = 2
         return value + penalty / 2 * np.square(weights).sum(), (unwhiten.T @ slope).ravel()
 
     initial = root @ np.vstack([network.weights[0], network.biases[0]])
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         found = minimize(
             loss,
             initial.ravel(),

@@ -17,6 +17,7 @@ from copylib.copying.networks import average, fit_logistic, fit_network
 from copylib.copying.rare import AroundRare
 from copylib.copying.sampling import Survey
 from copylib.copying.scores import sureness
+from copylib.models.threads import in_shares
 
 # Below this many points, fitting is cheap and each query is dear, so more care goes into each fit.
 FEW_POINTS = 20_000
@@ -113,7 +114,9 @@ def _fit_trees(lesson: Lesson, last: Form | None, rng: np.random.Generator, fina
 
 
 def _logits(form: Form, matrix: np.ndarray) -> np.ndarray:
-    return form.logits(matrix, np.float32) if isinstance(form, Network) else form.logits(matrix)
+    if isinstance(form, Network):
+        return in_shares(lambda share: form.logits(share, np.float32), matrix)
+    return form.logits(matrix)
 
 
 def _candidates(survey: Survey, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -155,7 +158,9 @@ def _contest(survey: Survey, forms: dict[str, Form], most: int, last: bool) -> d
         votes = np.array([choose(_logits(form, matrix)) for form in forms.values()])
         disputed.append(points[(votes != votes[0]).any(axis=0)])
     wrong = _mistakes(survey, np.concatenate(disputed)[:most], list(forms.values())).sum(axis=1)
-    ranked = [list(forms)[index] for index in np.argsort(wrong, kind="stable")]
+    # A stray mistake or two is no reason to give up the plainest family.
+    handicaps = [0 if name == "logistic" else 2.5 for name in forms]
+    ranked = [list(forms)[index] for index in np.argsort(wrong + handicaps, kind="stable")]
     close = 1 if last else int((wrong <= 1.4 * wrong.min() + 4 * np.sqrt(wrong.min() + 4)).sum())
     # A straight boundary is learnt soonest, so its lead says little: the network may yet overtake it.
     kept = ranked[:close] + (["network"] if ranked[0] == "logistic" else [])
