@@ -157,6 +157,7 @@ class Marginals:
                 values = quantiles[below] + np.diff(quantiles)[below] * (place - below)
             else:
                 values = quantiles[np.round(place).astype(np.intp)]
+            values = _on_grid(values, column) if column.step and column.kind != "date" else values
             points[:, index] = values.round() if self.codec.whole[index] else values
             if column.blanks:
                 points[self.rng.random(count) < column.blanks, index] = np.nan
@@ -175,6 +176,15 @@ class Marginals:
         for position, (index, column) in enumerate(zip(group, columns, strict=True)):
             on = 1 if column.ordered else self.codec.levels[index].index(True)
             points[:, index] = np.where(chosen == position, on, 1 - on)
+
+
+def _on_grid(values: np.ndarray, column: Column) -> np.ndarray:
+    """Models often cut exactly at a round value, and many real rows lie exactly there."""
+    low, high, step = _number(column.low), _number(column.high), column.step or 1.0
+    values = low + np.round((values - low) / step) * step
+    # A rescaled grid is known only roughly. XGBoost sends a value at its cut the way of those just above.
+    exact = float(f"{step:.4g}") == step
+    return np.minimum(values.round(10) if exact else values + step / 200, high)
 
 
 def _quantiles(column: Column, levels: int, low: float, high: float, flat: bool) -> np.ndarray:

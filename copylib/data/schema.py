@@ -20,6 +20,7 @@ Kind = Literal["number", "integer", "category", "boolean", "date", "identifier"]
 
 FEW_VALUES = 20
 _ROWS_OF_ONE_PERSON = 2
+_MOST_STEPS = 1000
 EPOCH = pd.Timestamp("1970-01-01")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|ref|index)$|^id[\W_]|^unnamed)|[a-z]I[dD]$")
@@ -30,6 +31,7 @@ class Column(BaseModel):
 
     `levels` come commonest first; a numeric column has them only if it takes few values. Where many
     values belong to one or two rows each, those are left out, and the shares add up to less than 1.
+    A number with a `step` lies a whole number of steps above `low`, as round amounts do.
     `dtype` is the pandas type in which the model gets the column. For "category" or "ordered category",
     `categories` gives the order of its codes.
     """
@@ -42,6 +44,7 @@ class Column(BaseModel):
     high: float | datetime | None = None
     mean: float | datetime | None = None
     spread: float | None = Field(default=None, ge=0)
+    step: float | None = Field(default=None, gt=0)
     blanks: float = Field(default=0.0, ge=0, le=1)
     levels: tuple[Label, ...] = ()
     shares: tuple[float, ...] = ()
@@ -253,12 +256,24 @@ def _describe_numbers(known: pd.Series) -> dict[str, Any]:
     facts |= {"mean": min(max(float(scaled.mean() * unit), low), high), "spread": float(scaled.std() * unit)}
     if whole and len(known) > FEW_VALUES and _IDENTIFIER_NAME.search(str(known.name)) and known.is_unique:
         return facts | {"kind": "identifier"}
-    if len(pd.unique(numbers[:2000])) <= FEW_VALUES:
+    if len(pd.unique(numbers[:2000])) <= _MOST_STEPS:
         codes, seen = pd.factorize(numbers)
         # Values are listed only where they repeat: otherwise the list would be the rows.
         if len(seen) <= max(2, min(FEW_VALUES, len(numbers) // 4)):
-            facts |= _levels(seen, np.bincount(codes))
+            return facts | _levels(seen, np.bincount(codes))
+        if (step := _step(seen, low, high)) and not (whole and step == 1):
+            facts["step"] = step
     return facts
+
+
+def _step(seen: np.ndarray, low: float, high: float) -> float | None:
+    """The spacing of the grid on which the values lie, if it is coarse and they are too many for chance."""
+    places = np.sort(seen / 2 - low / 2) / (high / 2 - low / 2 or 1)
+    if len(places) < 6 or (least := np.diff(places).min()) < 1 / _MOST_STEPS:
+        return None
+    steps = np.round(1 / least)
+    on_grid = np.abs(places * steps - np.round(places * steps)).max() < 0.005
+    return float(f"{high / steps - low / steps:.12g}") if on_grid else None
 
 
 def _levels(seen: Any, counts: np.ndarray, least: int = 1) -> dict[str, Any]:

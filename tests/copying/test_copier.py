@@ -197,3 +197,10 @@ def test_neither_a_copy_nor_a_schema_lists_peoples_names(sampler, rows_each):
     assert copy.inputs[1].levels == ("none",)
     assert (copy.predict(rows) == guaranteed(rows)).all()
     assert "Person" not in Schema.from_table(rows).to_json()
+
+
+@pytest.mark.parametrize("compare", [np.less, np.less_equal])
+def test_a_cut_at_a_round_value_is_copied_exactly_from_a_schema(compare):
+    rows = pd.DataFrame({"rate": np.round(np.arange(3, 70) / 10, 1)})
+    copy = copylib.make_copy(lambda asked: compare(asked["rate"], 2.3), Schema.from_table(rows), budget=1000)
+    np.testing.assert_array_equal(copy.predict(rows), compare(rows["rate"], 2.3))

@@ -177,3 +177,18 @@ def test_distinct_durations_come_back_and_are_not_blanked():
     rows = pd.DataFrame({"since": pd.to_timedelta(range(ROWS), unit="D")})
     codec = Codec.from_table(rows)
     pd.testing.assert_frame_equal(codec.decode(codec.encode(rows)), rows)
+
+
+@pytest.mark.parametrize(
+    ("values", "step"),
+    [
+        (np.arange(1000, 30_000, 500), 500),
+        (np.arange(8, 60) / 8, 0.125),
+        (np.round(np.arange(3, 70) / 10, 1), 0.1),
+        (np.arange(18, 80), None),
+        (np.sqrt(np.arange(60)), None),
+        (np.array([*range(0, 30_000, 500), 777]), None),
+    ],
+)
+def test_round_values_have_a_step(values, step):
+    assert Schema.from_table(pd.DataFrame({"amount": values[::-1]}))["amount"].step == step
