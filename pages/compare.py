@@ -14,7 +14,8 @@ if (proof := case.proof(shown.id)) is None:
 compared = comparing.side_by_side(case, shown)
 proofs = comparing.proofs_of(case, compared)
 
-comparing.warn(compared, proofs)
+for saved in compared:
+    copies.warn(case, saved, named=len(proofs) > 1)
 comparing.conclude(case, shown, proof)
 copies.show_notes(shown)
 comparing.headlines(shown, proof)

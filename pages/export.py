@@ -7,6 +7,7 @@ case = guards.case()
 shown = copies.in_view(case)
 
 exporting.conclude(case, shown)
+copies.warn(case, shown, named=False)
 copies.show_notes(shown)
 exporting.offer_formats(case, shown)
 

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from copylib.reports.verdicts import conclusion, worst_first
+from copylib.reports.verdicts import conclusion, open_findings, worst_first
 from copylib.ui import findings, guards, jobs, parts, running
 
 case = guards.case()
@@ -31,7 +31,7 @@ with parts.conclusion(conclusion(shown.report, shown.name)):
 
 findings.risk_cards(shown.report)
 
-if attention := [finding for finding in ranked if finding.flagged or finding.status == "error"]:
+if attention := open_findings(shown.report):
     st.subheader("What needs a decision", anchor=False)
     for finding in attention:
         findings.row(finding, mendable=not shown.beside)

@@ -36,16 +36,13 @@ if draft.ready:
 
 missing = draft.form.missing
 with top:
-    parts.conclusion(
-        missing[0] if missing else "The model and the table fit. Check the choices below, then run the audit."
-    )
+    parts.conclusion(draft.standing)
 
 if draft.ready:
     with st.container(horizontal=True, vertical_alignment="center"):
         run = parts.action("Run the audit", icon=":material/play_arrow:", disabled=bool(missing))
         review = parts.action("Save, and see the scope first", kind="secondary", disabled=bool(missing))
-        if missing:
-            st.text(missing[0])
+        st.text(draft.standing)
     if (run or review) and not missing:
         with parts.attempt():
             with st.spinner("Saving the case"):

@@ -1,6 +1,7 @@
 import streamlit as st
 
 from copylib.ui import guards, handing, listing, parts, signing, team
+from copylib.ui.studio import copies
 
 case = guards.case()
 editor = team.may("auditor", "reviewer")
@@ -15,6 +16,8 @@ else:
             handing.report_button(
                 case, ".pdf", "Download the signed report", case.version, [], type="primary", key="signed"
             )
+    if case.chosen:
+        copies.warn(case, case.chosen)
     undecided = any(item.decision is None for item in register)
     if editor and undecided:
         with st.container(border=True, key="decision"):

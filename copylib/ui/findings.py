@@ -14,6 +14,7 @@ from copylib.reports.finding_charts import charts_for
 from copylib.reports.verdicts import named, tally, worst_first
 from copylib.ui import current, guards, parts
 from copylib.ui.navigation import BY_NAME
+from copylib.ui.studio import copies
 from copylib.ui.text import escape
 
 QUESTIONS = {
@@ -51,8 +52,7 @@ class Audited:
 def audited(case: Case) -> Audited:
     """The original's audit, or that of the copy which the visitor or the link's `of` picks."""
     report = guards.report(case)
-    names = {"": "The original model"}
-    names |= {saved.id: f"Copy: {saved.name}" for saved in case.copies if saved.proved and saved.current}
+    names = {"": "The original model"} | copies.titles(copies.proved(case))
     if len(names) == 1:
         return Audited(report)
     key = current.key("of")
@@ -67,7 +67,7 @@ def audited(case: Case) -> Audited:
             persist_state="session",
             on_change=_unlink,
             label_visibility="collapsed",
-            width=320,
+            width=400,
         )
     if not chosen or (proof := case.proof(chosen)) is None:
         return Audited(report)
@@ -77,7 +77,7 @@ def audited(case: Case) -> Audited:
         f":orange-badge[:material/content_copy: Copy] These figures are the copy's, on {proof.rows:,} rows "
         "that played no part in making it. They say nothing of the original."
     )
-    return Audited(proof.copy, names[chosen].removeprefix("Copy: "), proof.original)
+    return Audited(proof.copy, case.state.copy(chosen).name, proof.original)
 
 
 def _unlink() -> None:
@@ -101,7 +101,7 @@ def _technical(finding: Finding) -> str:
 
 def risk_cards(report: Report) -> None:
     for column, risk in zip(st.columns(len(RISKS)), RISKS, strict=True):
-        entry, counts = BY_NAME[risk], report.counts(risk)
+        entry = BY_NAME[risk]
         with column.container(border=True, gap="xsmall", height="stretch"):
             st.page_link(
                 entry.file,
@@ -112,9 +112,7 @@ def risk_cards(report: Report) -> None:
             )
             verdict = report.verdicts.get(risk)
             st.markdown(parts.badge(verdict) if verdict else ":gray-badge[Out of scope]")
-            assessed = sum(counts.values()) - counts["not_assessed"]
-            passed = f"  \n{counts['pass']} of {assessed} assessed checks pass." if assessed else ""
-            st.caption(QUESTIONS[risk] + passed)
+            st.caption(QUESTIONS[risk] + (f"  \n{tally(report, risk)}" if verdict else ""))
 
 
 def row(finding: Finding, *, links: bool = True, mendable: bool = True) -> None:

@@ -13,6 +13,14 @@ from copylib.ui.launch import DEMO_VARIABLE
 from copylib.ui.navigation import BY_NAME, PAGES, STEPS, Entry
 from copylib.ui.text import escape, sentence_for
 
+# Streamlit's login always returns to the first page, so the browser's tab keeps the link that was followed.
+_KEEP_LINK = "<script>sessionStorage.setItem('copylib-link', location.href)</script>"
+_RETURN_TO_LINK = """<script>{
+    const link = sessionStorage.getItem('copylib-link');
+    sessionStorage.removeItem('copylib-link');
+    if (link && link !== location.href) location.replace(link);
+}</script>"""
+
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
@@ -90,9 +98,11 @@ def _ask_for_login() -> None:
     else:
         st.text("Log in to see your team's cases.")
         st.button("Log in", type="primary", on_click=st.login)
+        st.html(_KEEP_LINK, unsafe_allow_javascript=True)
 
 
 def _show_member() -> None:
     gate.admit(st.context.cookies)
     st.sidebar.text(f"{team.actor().name}\n{', '.join(sorted(team.roles())).capitalize()}")
     st.sidebar.button("Log out", on_click=st.logout, icon=":material/logout:")
+    st.sidebar.html(_RETURN_TO_LINK, unsafe_allow_javascript=True)

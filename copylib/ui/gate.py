@@ -76,10 +76,8 @@ def refusal(request: HTTPConnection) -> str | None:
         return NEEDS_LOGIN if proxied or not all(map(is_loopback, [peer, *names])) else None
     if not all(name == shared.host or is_loopback(name) for name in names):
         return "This is not the server's name. Use the address in its login's redirect_uri."
-    base = f"{request.scope.get('root_path', '')}/{st.get_option('server.baseUrlPath').strip('/')}".rstrip(
-        "/"
-    )
-    if request.scope["path"].removeprefix(base).startswith(_FILE_ROUTES):
+    base = f"{request.scope.get('root_path', '')}/{st.get_option('server.baseUrlPath').strip('/')}"
+    if request.scope["path"].removeprefix(base.rstrip("/")).startswith(_FILE_ROUTES):
         return None if _login(request.cookies) in _admitted else "Log in to the dashboard first."
     return None
 

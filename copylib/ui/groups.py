@@ -1,12 +1,16 @@
 """Each group's rates, and the confusion matrix of the group that is clicked."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 import streamlit as st
 
+from copylib.auditing.policy import Policy
 from copylib.reports.group_charts import confusion_grid, group_chart
 from copylib.reports.words import label, readable
 from copylib.ui import current, parts
 from copylib.ui.findings import Audited
+from copylib.ui.forms.form import Form
 
 MEASURES = {
     "impact_ratio": "The group's favourable rate divided by the reference group's (adverse impact ratio).",
@@ -17,55 +21,65 @@ MEASURES = {
 }
 
 
-def explore(shown: Audited) -> None:
-    table = shown.report.groups
-    measures = [measure for measure in MEASURES if measure in table and table[measure].notna().any()]
-    if not measures:
-        return
-    st.subheader("Group by group", anchor=False)
+def ask_for_view(table: pd.DataFrame, first: str) -> tuple[str, str]:
+    """A protected column, the worst-treated leading, and a measure, which starts as `first` if it can."""
+    measures = measures_in(table)
+    worst = table.groupby("attribute", sort=False).agg({"intersection": "any", "impact_ratio": "min"})
+    form = Form(current.key("groups"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        attribute = st.selectbox(
-            "Protected column",
-            _worst_first(shown),
-            key=current.key("attribute"),
-            persist_state="session",
-            width=220,
-        )
+        attributes = worst.sort_values(["intersection", "impact_ratio"]).index.tolist()
+        attribute = st.selectbox("Protected column", attributes, width=220, **form.kept("attribute"))
         measure = st.segmented_control(
             "Measure",
             measures,
-            default=measures[0],
+            default=first if first in measures else measures[0],
             required=True,
             format_func=label,
-            key=current.key("measure"),
-            persist_state="session",
             help="\n".join(f"- **{label(name)}**: {MEASURES[name]}" for name in measures),
+            **form.kept(f"measure/{current.page()}"),
         )
+    return attribute, measure
+
+
+def measures_in(table: pd.DataFrame) -> list[str]:
+    return [measure for measure in MEASURES if measure in table and table[measure].notna().any()]
+
+
+def chart(tables: Mapping[str, pd.DataFrame], attribute: str, measure: str, policy: Policy) -> str | None:
+    """Each model's groups. Return the one that is clicked."""
+    limit = policy.limits.get("fairness.impact_ratio") if measure == "impact_ratio" else None
+    drawing = group_chart(tables, attribute, measure, limit.value if limit else None)
+    return parts.chart(drawing, key=f"groups-{attribute}-{measure}", clickable=True)
+
+
+def with_outcomes(table: pd.DataFrame, attribute: str) -> list[str]:
+    """The groups that have a confusion matrix, the worst-treated first."""
+    rows = table[(table["attribute"] == attribute) & (table["known"] > 0)]
+    return rows.sort_values("impact_ratio", kind="stable")["group"].tolist()
+
+
+def explore(shown: Audited) -> None:
+    table = shown.report.groups
+    if not (measures := measures_in(table)):
+        return
+    st.subheader("Group by group", anchor=False)
+    attribute, measure = ask_for_view(table, "impact_ratio")
     rows = table[table["attribute"] == attribute]
     tables = {"Original": shown.beside.groups, "Copy": table} if shown.beside else {"Original": table}
-    limit = shown.report.policy.limits.get("fairness.impact_ratio") if measure == "impact_ratio" else None
     left, right = st.columns([3, 2], gap="medium") if rows["known"].any() else (st.container(), None)
     with left:
-        drawing = group_chart(tables, attribute, measure, limit.value if limit else None)
-        clicked = parts.chart(drawing, key=f"groups-{attribute}-{measure}", clickable=True)
+        clicked = chart(tables, attribute, measure, shown.report.policy)
     if right:
         with right:
-            _confusion(shown, rows, clicked)
+            _confusion(shown, attribute, clicked)
     with st.expander("Every figure for these groups"):
         spans = [f"{name}{end}" for name in measures for end in ("", "_low", "_high")]
         parts.table(f"Groups by {attribute}", readable(rows[["group", "rows", *spans, "note"]]), exact=rows)
 
 
-def _worst_first(shown: Audited) -> list[str]:
-    """Single columns before intersections, and among them the lowest impact ratio first."""
-    by_attribute = shown.report.groups.groupby("attribute", sort=False)
-    worst = by_attribute.agg({"intersection": "any", "impact_ratio": "min"})
-    return worst.sort_values(["intersection", "impact_ratio"]).index.tolist()
-
-
-def _confusion(shown: Audited, rows: pd.DataFrame, clicked: str | None) -> None:
+def _confusion(shown: Audited, attribute: str, clicked: str | None) -> None:
     """A click picks the group. The list does the same from the keyboard."""
-    attribute, names = rows["attribute"].iloc[0], rows.loc[rows["known"] > 0, "group"].tolist()
+    names = with_outcomes(shown.report.groups, attribute)
     key, state = current.key(f"group-{attribute}"), st.session_state
     if clicked != state.get(f"{key}-clicked") and clicked in names:
         state[key] = clicked

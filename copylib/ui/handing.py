@@ -70,15 +70,17 @@ def offer_reports(case: Case) -> None:
 
 def _ask_for_rows(case: Case, most: int) -> list[int]:
     label = "Row numbers, counting from 1. No applicant appears in a report unless added here."
-    typed = (
-        Form(f"report-{case.id}").text(label, "rows", placeholder="Such as 12, 40").replace(",", " ").split()
-    )
-    if not all(word.isdecimal() and 1 <= int(word) <= most for word in typed):
-        st.error(f"Give row numbers from 1 to {most:,}, parted by commas. Until then, none is added.")
+    typed = Form(f"report-{case.id}").text(label, "rows", placeholder="Such as 12, 40")
+    # "1,200" could be one row or two, so a comma counts only before a space.
+    words = [word.removesuffix(",") for word in typed.split()]
+    if not all(word.isdecimal() and 1 <= int(word) <= most for word in words):
+        st.error(
+            f"Give row numbers from 1 to {most}, in digits alone and with spaces between. None is added yet."
+        )
         return []
-    if typed:
+    if words:
         guards.model(case)
-    return [int(word) for word in typed]
+    return [int(word) for word in words]
 
 
 def offer_bundle(case: Case) -> None:

@@ -1,5 +1,8 @@
 """Long work in background threads. Jobs belong to the process, so they outlive a reload of the browser."""
 
+import ctypes
+import gc
+import platform
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -55,6 +58,17 @@ class Job:
         finally:
             self.found = []
             self.ended.set()
+            _give_back_memory()
+
+
+def _give_back_memory() -> None:
+    """Allocators keep what each thread has freed, so a server's peaks would add up from job to job."""
+    import pyarrow
+
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def start(owner: str, title: str, work: Callable[[Job], Any]) -> Job:

@@ -26,26 +26,25 @@ def conclusion(cases: Sequence[Summary]) -> str:
 
 
 def show_inventory(cases: Sequence[Summary]) -> None:
-    many = len(cases) > ON_A_PAGE
-    if many:
+    if len(cases) > ON_A_PAGE:
         wanted = st.text_input(
             "Find by name or owner", key="find", persist_state="session", width=360
         ).casefold()
         cases = [case for case in cases if wanted in f"{case.name} {case.owner}".casefold()]
     box = st.container(border=True, gap="xsmall", key="inventory")
-    page = st.pagination(-(-len(cases) // ON_A_PAGE)) if len(cases) > ON_A_PAGE else 1
+    shown = cases[parts.paged(len(cases), ON_A_PAGE)]
     with box:
         headings = ("Model", "Owner", "Status", "Last audit", "Next due")
-        for column, heading in zip(st.columns(_WIDTHS), headings, strict=False):
+        for column, heading in zip(st.columns(_WIDTHS, wrap=False), headings, strict=False):
             column.caption(heading)
-        for case in cases[(page - 1) * ON_A_PAGE :][:ON_A_PAGE]:
+        for case in shown:
             _show_case(case)
         if not cases:
             st.text("No model matches that.")
 
 
 def _show_case(case: Summary) -> None:
-    name, owner, status, last, due, button = st.columns(_WIDTHS, vertical_alignment="center")
+    name, owner, status, last, due, button = st.columns(_WIDTHS, vertical_alignment="center", wrap=False)
     name.text(case.name, help=escape(case.problem) or None)
     owner.text(case.owner or "–")
     verdict = (

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Condition
 from typing import TYPE_CHECKING, Any, Literal
 
 import streamlit as st
+from cachetools import cached
 from streamlit.delta_generator import DeltaGenerator
 
 from copylib.cases import demos
 from copylib.errors import CopylibError
 from copylib.reports.statuses import status_text
 from copylib.ui import current, team
-from copylib.ui.text import escape, file_stem
+from copylib.ui.text import escape, file_stem, sentence_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +30,7 @@ _STATUS_COLOURS = {
     "pass": "green",
 }
 _STORY = {"overview": "finding", "remedies": "remedy", "compare": "proof"}
-_TOOLS = {"modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]], "displaylogo": False}
+_LINES_ON_A_PAGE = 32
 
 
 def conclusion(sentence: str) -> DeltaGenerator:
@@ -75,9 +77,9 @@ def attempt() -> Iterator[None]:
         st.error(escape(error), icon=":material/error:")
 
 
-def badge(status: str, number: int | None = None) -> str:
+def badge(status: str) -> str:
     """Markdown for a status, as sign, word and colour."""
-    return f":{_STATUS_COLOURS[status]}-badge[{status_text(status)}{'' if number is None else f': {number}'}]"
+    return f":{_STATUS_COLOURS[status]}-badge[{status_text(status)}]"
 
 
 def term(plain: str, technical: str) -> None:
@@ -88,7 +90,16 @@ def term(plain: str, technical: str) -> None:
 def download(label: str, make: Callable[[], bytes | str], file_name: str, **options: Any) -> None:
     """A file that is made only when asked for. `make` runs outside the page, so it cannot call Streamlit."""
     options = {"key": f"download-{file_name}", "icon": ":material/download:"} | options
-    st.download_button(escape(label), make, file_name, on_click="ignore", **options)
+    once = cached({}, condition=Condition())(make)
+    st.download_button(escape(label), once, file_name, on_click=_tell_failure, args=(once,), **options)
+
+
+def _tell_failure(once: Callable[[], object]) -> None:
+    """Streamlit hides why a download failed, so the click waits for the same file and gives the cause."""
+    try:
+        once()
+    except Exception as error:
+        st.toast(escape(sentence_for(error)), icon=":material/error:", duration="infinite")
 
 
 def titled(title: str, key: str, data: "Callable[[], pd.DataFrame]") -> None:
@@ -101,17 +112,24 @@ def titled(title: str, key: str, data: "Callable[[], pd.DataFrame]") -> None:
         download("CSV", lambda: to_csv(data()), name, key=f"csv-{key}", type="tertiary")
 
 
-def table(
-    title: str,
-    rows: "pd.DataFrame",
-    *,
-    key: str | None = None,
-    exact: "pd.DataFrame | None" = None,
-    **options: Any,
-) -> Any:
+def table(title: str, rows: "pd.DataFrame", *, exact: "pd.DataFrame | None" = None, **options: Any) -> None:
     """A table with its download, which holds `exact` where the figures shown are rounded."""
-    titled(title, key or title, lambda: rows if exact is None else exact)
-    return st.dataframe(rows, key=key, hide_index=True, placeholder="–", alt=title, **options)
+    titled(title, title, lambda: rows if exact is None else exact)
+    st.dataframe(rows, hide_index=True, placeholder="–", alt=title, **options)
+
+
+def wordy_table(title: str, rows: "pd.DataFrame", *, exact: "pd.DataFrame | None" = None) -> None:
+    """As `table`, for sentences, which that would cut short."""
+    titled(title, title, lambda: rows if exact is None else exact)
+    place = st.container()
+    shown = rows.iloc[paged(len(rows), _LINES_ON_A_PAGE)].fillna("–").map(escape)
+    place.table(shown, border="horizontal", hide_index=True, alt=title)
+
+
+def paged(count: int, on_a_page: int) -> slice:
+    """The items to show, with buttons to turn the page where there are too many for one."""
+    page = st.pagination(-(-count // on_a_page)) if count > on_a_page else 1
+    return slice((page - 1) * on_a_page, page * on_a_page)
 
 
 def chart(drawing: "Drawing", *, key: str, clickable: bool = False) -> Any:
@@ -119,22 +137,27 @@ def chart(drawing: "Drawing", *, key: str, clickable: bool = False) -> Any:
     from copylib.reports.screen import to_figure
 
     titled(drawing.title, key, drawing.table)
-    points = figure(to_figure(drawing), drawing.title, key=key, clickable=clickable)
+    figure(to_figure(drawing), drawing.title, key=key, selects="points" if clickable else None)
     if drawing.note:
         st.caption(escape(drawing.note))
+    return clicked(key) if clickable else None
+
+
+def figure(plot: Any, title: str, *, key: str, selects: Literal["points", "box"] | None = None) -> None:
+    """Any Plotly figure, with its picture to download."""
+    tools = ["toImage"] if selects == "box" else ["toImage", "zoom2d", "pan2d", "resetScale2d"]
+    picture = {"filename": file_stem(title), "scale": 2}
+    config = {"modeBarButtons": [tools], "displaylogo": False, "toImageButtonOptions": picture}
+    selecting: dict[str, Any] = {"on_select": "rerun", "selection_mode": selects} if selects else {}
+    st.plotly_chart(plot, key=key, config=config, alt=title, **selecting)
+
+
+def selection(chart_key: str) -> dict[str, Any]:
+    """A chart's selected `points` and `box`, known before it is drawn again."""
+    return st.session_state.get(chart_key, {}).get("selection", {})
+
+
+def clicked(chart_key: str) -> Any:
+    """The id of the point last clicked in a chart."""
+    points = selection(chart_key).get("points", [])
     return next((point["customdata"][0] for point in points if point.get("customdata")), None)
-
-
-def figure(plot: Any, title: str, *, key: str, clickable: bool = False, boxes: bool = False) -> list[Any]:
-    """Any Plotly figure, with its picture to download. Return the clicked points.
-
-    With `boxes`, dragging selects a box, which the page finds in the session's state under `key`.
-    """
-    config = _TOOLS | {"toImageButtonOptions": {"filename": file_stem(title), "scale": 2}}
-    if not clickable:
-        st.plotly_chart(plot, key=key, config=config, alt=title)
-        return []
-    modes: Any = "box" if boxes else "points"
-    config |= {"modeBarButtons": [["toImage"]]} if boxes else {}
-    event = st.plotly_chart(plot, key=key, config=config, alt=title, on_select="rerun", selection_mode=modes)
-    return event["selection"]["points"]

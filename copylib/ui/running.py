@@ -72,4 +72,5 @@ def _show_progress(active: list[Job]) -> None:
 
 
 def describe(job: Job) -> str:
-    return f"**{escape(job.title)}** · {'Stopping' if job.stopping.is_set() else escape(job.text)}"
+    doing = "Stopping" if job.stopping.is_set() else escape(job.text)
+    return f"**{escape(job.title)}**" + (f" · {doing}" if doing else "")

@@ -7,12 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from copylib.auditing.catalogue import CATALOGUE
-from copylib.auditing.check import show
 from copylib.auditing.finding import RISKS
-from copylib.auditing.policy import POLICIES, Limit, Policy
+from copylib.auditing.policy import POLICIES, Policy
 from copylib.auditing.scope import Scope, scope
 from copylib.cases.case import Case
-from copylib.reports.verdicts import joined
+from copylib.reports.verdicts import joined, limit_text
 from copylib.ui import guards, parts, team
 from copylib.ui.forms.form import Form
 from copylib.ui.text import day, escape, file_stem
@@ -92,10 +91,6 @@ def show_checks(found: Scope) -> None:
         )
 
 
-def _rule(code: str, limit: Limit) -> str:
-    return f"{'at most' if limit.at_least is None else 'at least'} {show(limit.value, CATALOGUE[code].unit)}"
-
-
 def _title(code: str) -> str:
     return f"{CATALOGUE[code].risk.capitalize()}: {CATALOGUE[code].title}"
 
@@ -113,7 +108,7 @@ def show_policy(case: Case) -> None:
     limits = [
         (
             _title(code),
-            _rule(code, limit),
+            limit_text(policy, code),
             "Fails" if limit.breach == "fail" else "Needs review",
             limit.source,
         )
@@ -148,7 +143,7 @@ def _move_limit(case: Case, form: Form) -> None:
         code := form.pick("Move a limit", "code", limits, format_func=_title, placeholder="Choose a check")
     ):
         return
-    st.text(f"{CATALOGUE[code].meaning} Now {_rule(code, limits[code])}.")
+    st.text(f"{CATALOGUE[code].meaning} Now {limit_text(case.policy, code)}.")
     scale, unit = {"share": (100, ", in %"), "points": (100, ", in points")}.get(
         CATALOGUE[code].unit, (1, "")
     )

@@ -13,10 +13,11 @@ from copylib.cases.rights import Actor
 from copylib.errors import CopylibError
 from copylib.reports.record_sections import moment
 from copylib.reports.statuses import status_text
-from copylib.reports.verdicts import named
+from copylib.reports.verdicts import joined, named
 from copylib.reports.words import counted
 from copylib.ui import current, parts, team
 from copylib.ui.forms.form import Form
+from copylib.ui.studio import copies
 from copylib.ui.text import day
 
 TREATMENTS = {
@@ -39,23 +40,21 @@ def conclusion(case: Case, register: list[Item]) -> str:
 
 
 def _title(item: Item) -> str:
-    return named(item.finding) + (f", in {item.period}" if item.period else "")
+    return named(item.finding) + (f", in “{item.period}”" if item.period else "")
 
 
 def show_register(case: Case, register: list[Item]) -> None:
-    copies = {saved.id: saved.name for saved in case.copies}
-    lines = []
+    titles, lines = copies.titles(case.copies), []
     for item in register:
-        line = {"Finding": _title(item), "Status": status_text(item.finding.status), "Decision": "To decide"}
+        line: dict[str, str | None] = {"Finding": _title(item), "Status": status_text(item.finding.status)}
+        line["Decision"] = "To decide"
         if decision := item.decision:
             line["Decision"] = decision.treatment.capitalize()
-            line["In the copy"] = status_text(item.after.status) if item.after else ""
+            line["In the copy"] = status_text(item.after.status) if item.after else None
             line |= {"Owner": decision.owner, "By when": day(decision.due), "Reason": decision.reason}
-            line["Copy"] = copies.get(decision.copy_id or "", "")
+            line["Copy"] = titles.get(decision.copy_id or "")
         lines.append(line)
-    parts.table(
-        "Register of open findings", pd.DataFrame(lines), height="content" if len(lines) < 20 else 600
-    )
+    parts.wordy_table("Register of open findings", pd.DataFrame(lines).dropna(axis="columns", how="all"))
 
 
 def _cleared(case: Case, copy: SavedCopy | None, items: list[Item]) -> list[Item]:
@@ -75,7 +74,7 @@ def ask_for_decision(case: Case, register: list[Item]) -> None:
     start = tuple(map(_id, cleared or undecided))
     form, lasting = Form(f"decide-{case.id}-{hash(start)}"), Form(f"decide-{case.id}")
     if copy and cleared:
-        st.text(f"The copy “{copy.name}” passes where the original does not. Those findings come first.")
+        st.text(f"Copy {copy.id} passes where the original does not. Those findings come first.")
     chosen = form.picks("Findings", "findings", by_id, start, format_func=lambda id_: _title(by_id[id_]))
     items = [by_id[id_] for id_ in chosen]
     options = [treatment for treatment in TREATMENTS if copy or treatment != "mitigate"]
@@ -98,8 +97,15 @@ def ask_for_decision(case: Case, register: list[Item]) -> None:
     due = last.date_input("By when", date.today() + timedelta(days=90), **lasting.kept("due"))
     if st.button("Record the decision", type="primary" if undecided else "secondary"):
         with parts.attempt():
-            if not items or treatment is None:
-                raise CopylibError("A decision needs its findings and a treatment. Choose both.")
+            given = {
+                "findings": items,
+                "a treatment": treatment,
+                "a reason": reason,
+                "who answers for it": owner,
+            }
+            if lacking := [name for name, value in given.items() if not value]:
+                raise CopylibError(f"The decision cannot be recorded yet. Give {joined(lacking)}.")
+            assert treatment
             case.decide(items, treatment=treatment, owner=owner, reason=reason, due=due, copy=copy_id)
             form.clear()
             st.rerun()
@@ -111,16 +117,12 @@ def _id(item: Item) -> str:
 
 def _ask_for_copy(case: Case, form: Form, shown: SavedCopy, items: list[Item]) -> tuple[str | None, str]:
     """The mitigating copy, and a reason to start from if its proof bears one out."""
-    proved = {saved.id: saved for saved in case.copies if saved.proved and saved.current}
-    copy_id = form.pick(
-        "Copy",
-        "copy",
-        proved,
-        shown.id,
-        format_func=lambda id_: proved[id_].name,
-        placeholder="A proved copy",
-    )
-    left = len(items) - len(_cleared(case, proved.get(copy_id), items))
+    titles = copies.titles(copies.proved(case))
+    copy_id = form.pick("Copy", "copy", titles, shown.id, format_func=titles.get, placeholder="A proved copy")
+    picked = case.state.copy(copy_id) if copy_id else None
+    left = len(items) - len(_cleared(case, picked, items))
+    if picked and not picked.chosen:
+        copies.warn(case, picked, named=False)
     if copy_id and left:
         st.warning(f"This copy does not pass {left} of these in its proof. The report will say so.")
     return copy_id, "" if left else "The copy passes this check on rows kept for proof."

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from copylib.auditing.catalogue import CATALOGUE
 from copylib.cases import history
 from copylib.cases.case import Case
 from copylib.errors import CopylibError
 from copylib.reports import history_charts
 from copylib.reports.statuses import STATUSES, status_text
+from copylib.reports.verdicts import titled
 from copylib.reports.words import counted
 from copylib.ui import current, parts, running
 from copylib.ui.forms import sources, tables
@@ -22,7 +22,7 @@ from copylib.ui.text import day
 
 SAME = "The same"
 _FOLLOWS = {
-    "pass": "The chosen copy still follows the original.",
+    "pass": "The chosen copy follows the original about as closely as when it was accepted.",
     "review": "The chosen copy may no longer follow the original.",
     "fail": "The chosen copy no longer follows the original.",
     "not_assessed": "Whether the chosen copy still follows the original could not be told.",
@@ -50,17 +50,14 @@ class History:
 def conclusion(case: Case, past: History) -> str:
     due = f" The next audit is due on {day(when)}." if (when := case.summary.next_due) else ""
     if not case.periods:
-        return f"This model has been audited once. Add later rows or a new version to follow it.{due}"
+        return f"Add later rows or a new version, to follow this model over time.{due}"
     last = case.periods[-1]
     if case.state.audit("period", last.id) is None:
         return f"The period “{last.name}” has no audit on the present set-up."
     changes, follows = (table[table["period"] == last.name] for table in (past.changes, past.follows))
     worse = int(changes["worse"].sum())
-    moved = (
-        f"{counted(worse, 'finding')} got worse and {len(changes) - worse} got better"
-        if len(changes)
-        else "no finding changed status"
-    )
+    moved = f"{counted(worse, 'finding')} got worse and {len(changes) - worse or 'none'} got better"
+    moved = moved if len(changes) else "no finding changed status"
     return " ".join([f"In “{last.name}”, {moved}.", *follows["status"].map(_FOLLOWS)]) + due
 
 
@@ -168,5 +165,4 @@ def show(case: Case, past: History) -> None:
 
 
 def _title(key: str) -> str:
-    code, _, subject = key.partition(":")
-    return CATALOGUE[code].title + (f" ({subject})" if subject else "")
+    return titled(key.partition(":")[0], key)

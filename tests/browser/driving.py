@@ -159,6 +159,14 @@ class Visitor:
             self.page.keyboard.press("Escape")
             self.settle()
 
+    def tab_to(self, target):
+        """Reach it with the Tab key alone."""
+        for _ in range(100):
+            self.page.keyboard.press("Tab")
+            if target.evaluate("target => target === document.activeElement"):
+                return
+        raise AssertionError(f"The keyboard does not reach {target}")
+
     def upload(self, label, path):
         box = self.main.get_by_test_id("stFileUploader").filter(has_text=label).first
         with self.page.expect_response(re.compile("upload_file/")):
@@ -177,7 +185,7 @@ class Visitor:
         expect(self.main).to_contain_text(words)
 
     def sees_no_fault(self):
-        assert self.errors.all_inner_texts() == []
+        assert not (errors := self.errors.all_inner_texts()), errors
         assert self.page.get_by_test_id("stException").count() == 0
 
 

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from copylib import Case, CopylibError
+from copylib.cases.bundle import export_bytes
 from copylib.copying.recipe import Recipe
 from copylib.ui.navigation import PAGES
 from tests.browser import lending
@@ -68,12 +69,13 @@ def test_group_names_stay_text_and_a_click_opens_the_confusion_matrix(visitor, h
 def test_a_copy_is_never_shown_as_the_original(visitor, audited):
     saved = audited.make_copy(Recipe(max_depth=2, drop=["sex"], budget=2000))
     proof = audited.prove(saved.id)
+    audited.prove(audited.make_copy(Recipe(max_depth=3, budget=2000), saved.name).id)
     original, copy = (
         report.find("fairness.impact_ratio")[0].found for report in (audited.report, proof.copy)
     )
     visitor.open("fairness", case=audited.id, finding="fairness.impact_ratio:sex")
     visitor.sees(original)
-    visitor.choose("Audit shown", f"Copy: {saved.name}")
+    visitor.choose("Audit shown", f"Copy {saved.id}: {saved.name}")
     visitor.page.reload()
     expect(visitor.conclusion).to_contain_text(f"The copy “{saved.name}”")
     visitor.sees(copy)
@@ -99,7 +101,7 @@ def test_a_moved_limit_judges_again_without_a_new_audit(visitor, audited):
 def test_sign_download_verify_export_delete_and_import(visitor, audited, tmp_path):
     visitor.open("signoff", case=audited.id)
     visitor.click("Record the decision")
-    expect(visitor.errors).to_contain_text("needs its findings and a treatment")
+    expect(visitor.errors).to_contain_text("Give a treatment and a reason.")
     visitor.tick("Accept the risk")
     visitor.type("Reason", "To be retired in June")
     visitor.click("Record the decision")
@@ -111,9 +113,11 @@ def test_sign_download_verify_export_delete_and_import(visitor, audited, tmp_pat
     expect(visitor.conclusion).to_contain_text("Version 1 is signed by Head of compliance")
 
     visitor.tick("Add an applicant's reasons")
-    visitor.type("Row numbers", "2")
+    visitor.type("Row numbers", "1,200")
+    expect(visitor.errors).to_contain_text("in digits alone")
+    visitor.type("Row numbers", "2, 5")
     pdf = " ".join(page.extract_text() for page in PdfReader(io.BytesIO(visitor.download("PDF"))).pages)
-    assert "Head of compliance" in pdf and "Row 2" in pdf
+    assert "Head of compliance" in pdf and "Row 2" in pdf and "Row 5" in pdf
     assert b"To be retired in June" in visitor.download("Web page")
     assert "xl/workbook.xml" in zipfile.ZipFile(io.BytesIO(visitor.download("Excel workbook"))).namelist()
     assert len(json.loads(visitor.download("JSON"))["findings"]) == len(audited.report.findings)
@@ -137,6 +141,17 @@ def test_sign_download_verify_export_delete_and_import(visitor, audited, tmp_pat
     for title in ("Set up", "Scope and policy", "Monitoring", "Sign-off"):
         visitor.go(title)
         expect(visitor.main).not_to_contain_text("fault of its own")
+
+
+def test_a_failed_download_gives_its_cause(visitor, audited):
+    visitor.open("signoff", case=audited.id)
+    audited.store.path(audited.setup.table.digest).unlink()
+    with pytest.raises(CopylibError) as refusal:
+        export_bytes(audited, data=True)
+    visitor.tick("Export a bundle")
+    visitor.tick("Include the applicants' rows")
+    visitor.click("Download the bundle")
+    expect(visitor.page.get_by_test_id("stToast")).to_contain_text(str(refusal.value)[:60])
 
 
 def test_a_new_period_is_audited_and_plotted(visitor, audited, tmp_path):

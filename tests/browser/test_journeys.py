@@ -1,4 +1,5 @@
 import io
+import re
 
 from playwright.sync_api import expect
 from pypdf import PdfReader
@@ -44,6 +45,36 @@ def test_a_compliance_officer_gets_from_two_files_to_a_signed_pdf(visitor, files
     )
     text = " ".join(" ".join(page.extract_text() for page in pdf.pages).split())
     assert case.signed and "Head of compliance" in text and case.chosen.name in text
+
+
+def test_a_case_is_set_up_and_audited_by_keyboard(visitor, files, home, tmp_path):
+    # This column's name holds the letters of "sex", in order.
+    lending.loans().assign(stress_index=1.5).to_csv(tmp_path / "loans.csv", index=False)
+    keyboard = visitor.page.keyboard
+
+    def enter(target, typed=""):
+        visitor.tab_to(target)
+        keyboard.type(typed)
+        visitor.settle()
+        keyboard.press("Enter")
+        visitor.settle()
+
+    visitor.open()
+    enter(visitor.button("Audit a model"))
+    for path in (files / "scorer.skops", tmp_path / "loans.csv"):
+        with visitor.page.expect_file_chooser() as chooser:
+            enter(visitor.button("Upload"))
+        with visitor.page.expect_response(re.compile("upload_file/")):
+            chooser.value.set_files(path)
+        visitor.settle()
+    enter(visitor.field("Outcome column"), "status")
+    enter(visitor.field("Favourable outcome"), "good")
+    enter(visitor.field("Protected columns"), "sex")
+    keyboard.press("Escape")
+    enter(visitor.button("Run the audit"))
+    visitor.finish_work()
+    expect(visitor.conclusion).to_contain_text("The original model fails on fairness")
+    assert Case.open(visitor.linked("case")).settings.protected == ("sex",)
 
 
 def test_a_regulator_sees_a_finding_its_remedy_and_the_proof_in_three_clicks(visitor, server, home):

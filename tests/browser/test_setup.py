@@ -1,7 +1,9 @@
 import socket
 
 import pandas as pd
+import skops.io
 from playwright.sync_api import expect
+from sklearn.linear_model import LogisticRegression
 
 from copylib import Case, Schema
 from tests.browser import lending
@@ -19,6 +21,10 @@ def test_from_upload_to_audit_and_back_after_a_reload_and_a_restart(visitor, ser
     expect(visitor.conclusion).to_have_text("Choose the favourable outcome.")
     expect(visitor.button("Run the audit")).to_be_disabled()
     visitor.choose("Favourable outcome", "good")
+    visitor.sees("With no protected column, fairness cannot be judged.")
+    visitor.type("Cut-off", 70)
+    expect(visitor.conclusion).to_have_text("Correct the cut-off.")
+    expect(visitor.button("Run the audit")).to_be_disabled()
     visitor.type("Cut-off", 0.7)
     visitor.sees("'good' when its chance is 70% or more; that is, when the chance of 'bad' is at most 30%")
     visitor.choose("Protected columns", "sex", "age")
@@ -74,6 +80,19 @@ def test_bad_input_gets_one_sentence_and_the_form_keeps_what_was_typed(visitor, 
     visitor.sees_no_fault()
     expect(visitor.field("Who owns the model")).to_have_value("Retail credit")
     expect(visitor.button("Run the audit")).to_be_enabled()
+
+
+def test_the_wrong_table_for_a_wide_model_is_named_before_any_column_is_asked_about(visitor, files, tmp_path):
+    rows = loans(50)
+    wide = pd.DataFrame({f"ratio {number}": rows["income"] / 100 for number in range(30)})
+    skops.io.dump(LogisticRegression().fit(wide, rows["status"]), tmp_path / "wide.skops")
+    visitor.open("setup")
+    visitor.upload("Model file", tmp_path / "wide.skops")
+    visitor.upload("Table", files / "loans.csv")
+    expect(visitor.conclusion).to_contain_text("Give a table that has the model's columns, such as 'ratio 0'")
+    expect(visitor.main).not_to_contain_text("Which column is")
+    visitor.tick("Match them one by one")
+    visitor.sees("Which column is the model's 'ratio 29'?")
 
 
 def test_a_dead_endpoint_is_named_and_the_form_stays(visitor, files):

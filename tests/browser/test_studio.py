@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from copylib import Case, Schema
+from copylib import Case, Costs, Schema
 from copylib.cases.inputs import Upload
 from copylib.copying.recipe import Recipe
 from tests.browser import lending
@@ -67,6 +67,50 @@ def test_from_upload_to_comparison(visitor, files, home):
     visitor.go("Before and after")
     visitor.click("Choose this copy")
     assert case.chosen.id == visitor.linked("copy")
+
+
+def test_costs_calibration_and_privacy_are_asked_for_in_the_form(visitor, audited):
+    def make(*aims):
+        for aim in aims:
+            visitor.tick(aim)
+        work(visitor, "Make my copy and prove it")
+        recipe = audited.state.copy(visitor.linked("copy")).recipe
+        visitor.go("Remedies")
+        open_tab(visitor, "Make your own")
+        return recipe.costs, recipe.calibrate, recipe.private
+
+    costs, calibrate = "Decide by what errors cost", "Calibrate the scores"
+    visitor.open("remedies", case=audited.id)
+    open_tab(visitor, "Make your own")
+    visitor.tick("Advanced settings")
+    visitor.type("Most queries", 3000)
+    visitor.tick(costs)
+    visitor.type("Cost of approving wrongly", 5)
+    assert make() == (Costs(5, 1), None, False)
+    assert make(costs, calibrate) == (None, True, False)
+    assert make(calibrate, "Keep the training rows private") == (None, None, True)
+
+
+def test_two_remedies_make_one_copy(visitor, home, files):
+    settings = {"target": "status", "protected": ["sex", "age"], "risks": ["fairness"]}
+    case = lending.audited_case(files, settings=settings)
+    visitor.open("remedies", case=case.id)
+    visitor.tick("Combine several remedies")
+    visitor.choose("Remedies to combine", "Drop 'sex' · Direct use (sex)", "Drop 'age' · Direct use (age)")
+    work(visitor, "Make one copy of these")
+    assert case.copy(visitor.linked("copy")).features == ["income"]
+
+
+def test_a_copy_that_fails_anew_is_not_the_next_step_and_the_signer_is_told(visitor, audited):
+    audited.update(policy=audited.policy.with_limit("accuracy.ranking", 0.75))
+    saved = audited.make_copy(Recipe(max_depth=1, drop=["income", "sex"], **SMALL))
+    warning = audited.prove(saved.id).comparison.warning
+    visitor.open("compare", case=audited.id)
+    expect(visitor.conclusion).to_contain_text("that the original does not")
+    expect(visitor.main.get_by_test_id("stBaseButton-primary")).to_contain_text("Try another remedy")
+    visitor.click("Choose this copy")
+    expect(visitor.page.locator("h1")).to_have_text("Sign-off and report")
+    visitor.sees(warning)
 
 
 def test_the_risk_analysts_journey(visitor, audited):
@@ -141,7 +185,7 @@ def test_the_boundary_slices_through_a_clicked_applicant_and_answers_what_if(vis
 def test_an_export_is_offered_only_after_its_check(visitor, audited):
     saved = audited.make_copy(Recipe(max_depth=3, refer=0.1, **SMALL))
     visitor.open("export", case=audited.id, copy=saved.id)
-    visitor.sees("Refer a case when its chance of 'good' is from")
+    visitor.sees("Refer a case when its probability of 'good' is between")
     expect(visitor.button("Download .sql")).to_have_count(0)
     work(visitor, "Check .sql")
     database, rows = sqlite3.connect(":memory:"), loans(200, seed=5)

@@ -71,11 +71,11 @@ def case(shared, files, monkeypatch):
 
 
 @contextmanager
-def logged_in(browser, server, email):
+def logged_in(browser, server, email, page="", **link):
     with visiting(browser, server.url) as visitor:
         # The provider's own page links to a style sheet elsewhere, which no test may fetch.
         visitor.page.route(lambda url: httpx.URL(url).host != "127.0.0.1", lambda r: r.abort())
-        visitor.open()
+        visitor.open(page, **link)
         visitor.button("Log in").click()
         visitor.page.locator("input[name=sub]").first.fill(email)
         visitor.page.get_by_role("button", name="Authorize").click()
@@ -93,6 +93,14 @@ def test_no_page_shows_anything_without_a_login_or_a_role(browser, shared, case)
         outsider.open("overview", case=case.id)
         outsider.sees("has no role on this server")
         expect(outsider.main).not_to_contain_text("Confidential")
+
+
+def test_a_direct_link_is_followed_after_the_login_and_only_then(browser, shared, case):
+    with logged_in(browser, shared, VIEWER, "fairness", case=case.id) as viewer:
+        expect(viewer.conclusion).to_contain_text("The original model fails on fairness")
+        assert viewer.linked("case") == case.id
+        viewer.open()
+        expect(viewer.page.locator("h1")).to_have_text("Start")
 
 
 def test_a_viewer_reads_and_downloads_but_a_download_link_is_of_no_use_to_a_stranger(browser, shared, case):

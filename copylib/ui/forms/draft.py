@@ -62,6 +62,17 @@ class Draft:
         """Whether there is a model and a table to ask further questions about."""
         return self.table is not None and (self.source is not None or self.modelless)
 
+    @property
+    def standing(self) -> str:
+        """What is still to do or, with nothing, what the audit will have to leave out."""
+        if self.form.missing:
+            return self.form.missing[0]
+        gaps = {
+            "With no outcome column, accuracy cannot be judged.": self.schema or self.settings["target"],
+            "With no protected column, fairness cannot be judged.": self.settings["protected"],
+        }
+        return " ".join(["The set-up is ready to audit.", *(gap for gap, given in gaps.items() if not given)])
+
     def ask_for_model(self, case: Case | None) -> None:
         stored = self.base.setup.model if self.base else None
         kinds = [KEEP] * bool(stored) + sources.kinds() + [NO_MODEL]

@@ -1,5 +1,6 @@
 """The groups to compare, and what a deeper audit needs."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
@@ -81,7 +82,7 @@ def ask_for_more(form: Form, table: Table, taken: list[str | None], *, real: boo
             if real
             else None
         }
-        given["costs"] = _ask_for_costs(form)
+        given["costs"] = ask_for_costs(form, form.saved.get("costs") or {})
         given["quasi_identifiers"] = form.picks(
             "Columns that an outsider could know",
             "quasi_identifiers",
@@ -99,12 +100,12 @@ def ask_for_more(form: Form, table: Table, taken: list[str | None], *, real: boo
     return given
 
 
-def _ask_for_costs(form: Form) -> Costs | None:
-    saved = form.saved.get("costs") or {}
+def ask_for_costs(form: Form, start: Mapping[str, float]) -> Costs | None:
     titles = {"false_approval": "Cost of approving wrongly", "false_decline": "Cost of declining wrongly"}
-    costs = [
-        form.number(title, name, saved.get(name), step=1.0, format="%g") for name, title in titles.items()
-    ]
+    costs = []
+    for column, (name, title) in zip(st.columns(2), titles.items(), strict=True):
+        with column:
+            costs.append(form.number(title, name, start.get(name), step=1.0, format="%g"))
     if costs.count(None) == 1:
         form.missing.append("Give both costs, or neither.")
     return None if None in costs else Costs(*costs)

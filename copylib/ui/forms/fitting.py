@@ -51,7 +51,12 @@ def ask_for_columns(
     saved = form.saved.get("columns") or {}
     unmatched = [name for name in inputs if usual[name] is None or name in saved]
     if len(unmatched) > MOST_ASKED and not saved:
-        st.caption(f"{len(unmatched):,} of the model's columns are not in the table. Is it the right table?")
+        st.warning(f"{len(unmatched):,} of the model's columns are not in the table. Is it the right table?")
+        if not st.checkbox("It is. Match them one by one.", **form.kept("one-by-one")):
+            form.missing.append(
+                f"Give a table that has the model's columns, such as {listing(unmatched, 4)}."
+            )
+            return None
     chosen = {name: _match(form, name, available, saved.get(name)) for name in unmatched}
     with st.expander(f"Columns that the model reads ({len(inputs):,})"):
         others = [name for name in inputs if name not in unmatched]
@@ -161,16 +166,19 @@ def ask_for_cut_off(
     form: Form, favourable: Label, classes: Sequence[Label], declared: float | None = None
 ) -> float | None:
     threshold = form.number(
-        f"Cut-off: the least chance of '{favourable}' that is approved",
+        f"Cut-off: the least chance of '{favourable}' that is approved, from 0 to 1",
         "threshold",
         declared,
-        min_value=0.0,
-        max_value=1.0,
         step=0.01,
         format="%g",
         placeholder="None: the model's own decisions",
-        help="The decision threshold, from 0 to 1. To approve up to a 0.15 chance of default, give 0.85.",
+        help="The decision threshold. To approve up to a 0.15 chance of default, give 0.85.",
     )
+    # The widget's own bounds would only turn it red, and let the audit run with the value from before.
+    if threshold is not None and not 0 <= threshold <= 1:
+        st.error("A chance lies between 0 and 1. For 80%, type 0.8.", icon=":material/error:")
+        form.missing.append("Correct the cut-off.")
+        return None
     threshold = declared if threshold is None else threshold
     st.text(cut_off_rule(favourable, classes, threshold))
     return threshold

@@ -51,13 +51,18 @@ class Form:
         self._start_from(name, listed[listed.index(start)] if start in listed else None)
         return st.selectbox(escape(label), listed, None, **self.kept(name), **more)
 
+    def choose(self, label: str, name: str, words: Mapping[Any, str], **more: Any) -> Any:
+        """One of the options by its words; the first, to begin with."""
+        return st.selectbox(label, words, format_func=words.__getitem__, **self.kept(name), **more)
+
     def picks(
         self, label: str, name: str, options: Iterable[Any], default: Iterable[Any] = (), **more: Any
     ) -> list[Any]:
         listed = list(options)
         start = [value for value in self.saved.get(name, default) if value in listed]
         more.setdefault("placeholder", "None")
-        return st.multiselect(escape(label), listed, start, **self.kept(name), **more)
+        # With "select all", typing "sex" and Enter would take every name that has those letters.
+        return st.multiselect(escape(label), listed, start, select_all=False, **self.kept(name), **more)
 
     def text(self, label: str, name: str, default: str = "", **more: Any) -> str:
         return st.text_input(label, self.saved.get(name) or default, **self.kept(name), **more).strip()

@@ -32,15 +32,6 @@ def proofs_of(case: Case, compared: Sequence[SavedCopy]) -> Proofs:
     return proofs if len(proofs) > 1 else {"Copy": next(iter(proofs.values()))}
 
 
-def warn(compared: Sequence[SavedCopy], proofs: Proofs) -> None:
-    """Whatever any of the copies makes worse."""
-    proved = [saved for saved in compared if saved.proved]
-    for saved, proof in zip(proved, proofs.values(), strict=True):
-        if warning := proof.comparison.warning:
-            title = escape(copies.title(saved)) if len(proved) > 1 else None
-            st.warning(escape(warning), title=title, icon=":material/trending_down:")
-
-
 def conclude(case: Case, saved: SavedCopy, proof: Proof) -> None:
     comparison, were_open = proof.comparison, sum(finding.flagged for finding in proof.original.findings)
     mends = f"mends {len(comparison.mended) or 'none'} of {counted(were_open, 'open finding')}"
@@ -48,17 +39,28 @@ def conclude(case: Case, saved: SavedCopy, proof: Proof) -> None:
     sentence = f"Copy {saved.id} {mends if were_open else 'had no open finding to mend'}, and {worse}."
     if unjudged := _unjudged(proof):
         sentence += f" {counted(unjudged, 'finding')} can no longer be judged."
+    if failing := sum(map(_newly_fails, comparison.changes)):
+        sentence += f" It fails {counted(failing, 'check')} that the original does not."
     with parts.conclusion(sentence + " It is the one chosen to deploy." * saved.chosen):
         if saved.chosen:
             parts.next_step("Sign off", "signoff", copy=saved.id)
-        elif parts.action(
+            return
+        if failing:
+            parts.next_step("Try another remedy", "remedies")
+        if parts.action(
             "Choose this copy",
+            kind="tertiary" if failing else "primary",
             icon=":material/arrow_forward:",
             icon_position="right",
             help="Name it as the copy to deploy, and go on to sign-off.",
         ):
             case.choose(saved.id)
             current.go("signoff", copy=saved.id)
+
+
+def _newly_fails(change: Change) -> bool:
+    before, after = (finding and finding.status for finding in (change.before, change.after))
+    return after == "fail" and before != "fail"
 
 
 def _unjudged(proof: Proof) -> int:
@@ -134,7 +136,7 @@ def findings(compared: Sequence[SavedCopy], proofs: Proofs) -> None:
     everything = rest and st.toggle(
         f"Also the {rest:,} that were never open and did not move", key="all-changes"
     )
-    policy = next(iter(proofs.values())).copy
+    policy = next(iter(proofs.values())).copy.policy
     rows = []
     for key in by_key if everything else notable:
         first = next(filter(None, by_key[key]))

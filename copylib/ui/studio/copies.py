@@ -1,6 +1,6 @@
 """What every page about copies needs: making one, proving it, naming it and picking it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import streamlit as st
@@ -33,6 +33,15 @@ def title(saved: SavedCopy) -> str:
     return f"Copy {saved.id}: {saved.name}"
 
 
+def titles(copies: Iterable[SavedCopy]) -> dict[str, str]:
+    """By id, for a list. Streamlit tells options apart by their words, and two copies may share a name."""
+    return {saved.id: title(saved) for saved in copies}
+
+
+def proved(case: Case) -> list[SavedCopy]:
+    return [saved for saved in usable(case) if saved.proved]
+
+
 def in_view(case: Case) -> SavedCopy:
     """The copy that the page is about, with a list to pick another. Without any, the page ends."""
     if not (copies := usable(case)):
@@ -42,7 +51,7 @@ def in_view(case: Case) -> SavedCopy:
 
 
 def pick(copies: Sequence[SavedCopy], shown: SavedCopy) -> SavedCopy:
-    names = {saved.id: title(saved) for saved in copies}
+    names = titles(copies)
     st.session_state["copy-shown"] = shown.id
     parts.corner().selectbox(
         "Copy shown",
@@ -54,6 +63,14 @@ def pick(copies: Sequence[SavedCopy], shown: SavedCopy) -> SavedCopy:
         width=400,
     )
     return shown
+
+
+def warn(case: Case, saved: SavedCopy, *, named: bool = True) -> None:
+    """Whatever the copy makes worse. It is said wherever the copy may be taken up."""
+    if (proof := case.proof(saved.id)) and (warning := proof.comparison.warning):
+        st.warning(
+            escape(warning), title=escape(title(saved)) if named else None, icon=":material/trending_down:"
+        )
 
 
 def show_notes(saved: SavedCopy) -> None:
@@ -123,9 +140,3 @@ def pin_button(case: Case, saved: SavedCopy, key: str = "pin") -> None:
     if parts.action(label, kind="secondary", icon=f":material/{icon}:", key=key, help=hint):
         case.pin(saved.id, not saved.pinned)
         st.rerun()
-
-
-def clicked(chart_key: str) -> Any:
-    """The id of the point last clicked in a chart, known before the chart is drawn again."""
-    points = st.session_state.get(chart_key, {}).get("selection", {}).get("points", [])
-    return next((point["customdata"][0] for point in points if point.get("customdata")), None)

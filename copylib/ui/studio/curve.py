@@ -46,7 +46,7 @@ def picked(curve: pd.DataFrame) -> pd.Series:
     linked = curve.loc[curve["copy"] == state.get("copy"), "depth"].tolist()
     if (current.just_arrived() and linked) or state.get(key) not in points.index:
         state[key] = [*linked, *curve.loc[curve["adequate"], "depth"].tolist(), 1][0]
-    if depth := copies.clicked(f"curve-{state[key]}"):
+    if depth := parts.clicked(f"curve-{state[key]}"):
         state[key] = depth
         _look(curve, key)
     return points.loc[state[key]]

@@ -1,7 +1,7 @@
 """What a copy does to each group, and how closely it follows the original."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 import streamlit as st
@@ -11,11 +11,10 @@ from copylib.cases.results import Proof
 from copylib.copying.copy import Copy
 from copylib.mitigation.paired import Paired
 from copylib.reports.effect_charts import class_fidelity_chart, gains_chart, group_fidelity_chart
-from copylib.reports.group_charts import confusion_grid, group_chart
+from copylib.reports.group_charts import confusion_grid
 from copylib.reports.palette import of_models
-from copylib.reports.words import figure, label, readable
-from copylib.ui import current, parts
-from copylib.ui.groups import MEASURES
+from copylib.reports.words import figure, readable
+from copylib.ui import groups, parts
 from copylib.ui.text import escape
 
 
@@ -33,33 +32,13 @@ def by_group(
     `tables` starts with the original's. The measure shown to begin with is `first`, if there is one.
     """
     original, copy = list(tables)[:2]
-    table = tables[original]
-    measures = [measure for measure in MEASURES if measure in table and table[measure].notna().any()]
-    if not measures:
+    if not groups.measures_in(tables[original]):
         return None
-    lowest = table.groupby("attribute", sort=False).agg({"intersection": "any", "impact_ratio": "min"})
-    kept: dict[str, Any] = {"persist_state": "session"}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        attributes = lowest.sort_values(["intersection", "impact_ratio"]).index.tolist()
-        attribute = st.selectbox(
-            "Protected column", attributes, key=current.key("compared"), width=220, **kept
-        )
-        measure = st.segmented_control(
-            "Measure",
-            measures,
-            default=first if first in measures else measures[0],
-            required=True,
-            format_func=label,
-            key=current.key(f"measure-{current.page()}"),
-            help="\n".join(f"- **{label(name)}**: {MEASURES[name]}" for name in measures),
-            **kept,
-        )
+    attribute, measure = groups.ask_for_view(tables[original], first)
     own = changes[changes["attribute"] == attribute].dropna(axis="columns", how="all")
-    limit = policy.limits.get("fairness.impact_ratio") if measure == "impact_ratio" else None
     left, right = st.columns(2, gap="medium") if "gained" in own else (st.container(), None)
     with left:
-        drawing = group_chart(tables, attribute, measure, limit.value if limit else None)
-        clicked = parts.chart(drawing, key=f"beside-{attribute}-{measure}", clickable=True)
+        clicked = groups.chart(tables, attribute, measure, policy)
     if right:
         with right:
             parts.chart(gains_chart(own, copy), key="gains")
@@ -72,9 +51,7 @@ def by_group(
 
 
 def _confusions(tables: Mapping[str, pd.DataFrame], attribute: str, clicked: str | None) -> None:
-    table = next(iter(tables.values()))
-    names = table.loc[(table["attribute"] == attribute) & (table["known"] > 0), "group"].tolist()
-    if not names:
+    if not (names := groups.with_outcomes(next(iter(tables.values())), attribute)):
         return
     title = "Decisions against outcomes: click a group in the chart, or open this"
     fold = st.expander(title, clicked in names, key=f"confusions-{clicked}", on_change="rerun")
@@ -93,8 +70,9 @@ def fidelity(proofs: Mapping[str, Proof], copy: Copy, attribute: str | None) -> 
     st.subheader("How closely the copy follows the original", anchor=False)
     st.text(f"{name} has a fidelity of {proof.fidelity}. {copy.record.get('advice', '')}")
     drawings = [class_fidelity_chart({name: each.fidelity for name, each in proofs.items()})]
-    if len(groups := proof.groups):
-        attribute = attribute if attribute in set(groups["attribute"]) else groups["attribute"].iloc[0]
+    if len(proof.groups):
+        attributes = proof.groups["attribute"].tolist()
+        attribute = attribute if attribute in attributes else attributes[0]
         drawings.append(
             group_fidelity_chart({name: each.groups for name, each in proofs.items()}, str(attribute))
         )
@@ -108,7 +86,9 @@ def fidelity(proofs: Mapping[str, Proof], copy: Copy, attribute: str | None) -> 
 
 def disagreements(paired: Paired | None) -> None:
     if paired and len(segments := paired.segments):
-        parts.table("Where the two disagree most", readable(segments.drop(columns="rows")), exact=segments)
+        parts.wordy_table(
+            "Where the two disagree most", readable(segments.drop(columns="rows")), exact=segments
+        )
         st.caption("Found on half the rows, and measured on the rest.")
 
 

@@ -8,6 +8,7 @@ import streamlit as st
 from copylib.cases.case import Case
 from copylib.cases.records import SavedCopy
 from copylib.copying.export import Export, export_bytes, formats_for
+from copylib.copying.export.facts import referral_rule
 from copylib.mitigation.disclosure import disclosure_bundle
 from copylib.mitigation.remedies import REFERRED
 from copylib.reports.words import figure, with_interval
@@ -88,13 +89,9 @@ def show_referral(case: Case, saved: SavedCopy) -> None:
             label = f"Make one that refers the most doubtful {REFERRED:.0%}"
             copies.make_button(case, replace(saved.recipe, refer=REFERRED), label, kind="secondary")
         return
-    when = "the copy is least sure of it"
-    if band["low"] is not None:
-        scored = copy.classes_[1] if copy.favourable is None else copy.favourable
-        when = f"its chance of '{scored}' is from {band['low']:.6g} to {band['high']:.6g}"
     st.text(
-        f"Refer a case when {when}: {figure(band['share'], 'share')} of cases. "
-        "The files decide every case, so apply the band to their scores."
+        f"{referral_rule(copy)} That is {figure(band['share'], 'share')} of cases. "
+        "The files decide every case, so whoever deploys one must apply this rule."
     )
     if "accuracy_referred" in band:
         referred, decided = (

@@ -57,18 +57,18 @@ class Choice(NamedTuple):
 def ask_for_choice() -> Choice:
     form, columns = Form("lesson"), iter(st.columns(5))
     with next(columns):
-        problem = own.choose(
-            form, "Problem", "problem", {name: name.capitalize() for name in sorted(TOYS, key="moons".__ne__)}
+        problem = form.choose(
+            "Problem", "problem", {name: name.capitalize() for name in sorted(TOYS, key="moons".__ne__)}
         )
     with next(columns):
         usual = TOYS[problem]
-        original = own.choose(form, "Original", f"original/{problem}", {usual: ORIGINALS[usual]} | ORIGINALS)
+        original = form.choose("Original", f"original/{problem}", {usual: ORIGINALS[usual]} | ORIGINALS)
     with next(columns):
-        sampler = own.choose(
-            form, "Where to ask", "sampler", SAMPLERS, help="The sampler that stands beside the dual pass"
+        sampler = form.choose(
+            "Where to ask", "sampler", SAMPLERS, help="The sampler that stands beside the dual pass"
         )
     with next(columns):
-        family = own.choose(form, "Kind of copy", "family", FAMILIES, help="The copy's family")
+        family = form.choose("Kind of copy", "family", FAMILIES, help="The copy's family")
     hint = "The budget. A few are kept back, to check the copy."
     points = next(columns).select_slider("Points", POINTS, 400, help=hint, **form.kept("points"))
     return Choice(problem, original, sampler, family, points)
@@ -95,22 +95,10 @@ def conclusion(replays: Replays) -> str:
 
 def play_button() -> None:
     state = st.session_state
-    if state.get("playing"):
-        st.button(
-            "Pause",
-            icon=":material/pause:",
-            on_click=state.update,
-            args=({"playing": False},),
-            type="primary",
-        )
-    else:
-        st.button(
-            "Watch it learn",
-            icon=":material/play_arrow:",
-            on_click=state.update,
-            args=({"playing": True, "next-round": 1},),
-            type="primary",
-        )
+    playing = state.get("playing", False)
+    label, icon = ("Pause", "pause") if playing else ("Watch it learn", "play_arrow")
+    change = {"playing": not playing, "next-round": 1}
+    st.button(label, icon=f":material/{icon}:", on_click=state.update, args=(change,), type="primary")
 
 
 def watch(choice: Choice, subject: Toy, replays: Replays) -> None:

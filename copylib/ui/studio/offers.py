@@ -9,6 +9,7 @@ from copylib.copying.recipe import Recipe
 from copylib.mitigation.remedies import Offer, combine, offers
 from copylib.reports.verdicts import titled
 from copylib.ui import current, findings, parts
+from copylib.ui.forms.form import Form
 from copylib.ui.studio import copies
 from copylib.ui.text import escape
 
@@ -46,7 +47,7 @@ def conclude(case: Case, offered: list[Offered], *, ready: bool) -> None:
 
 
 def show(case: Case, offered: list[Offered]) -> None:
-    _card(case, *offered[0], leading=True)
+    _card(case, *offered[0])
     if len(offered) > 1:
         st.subheader("The other open findings", anchor=False)
         _together(case, offered)
@@ -54,8 +55,7 @@ def show(case: Case, offered: list[Offered]) -> None:
         _card(case, finding, offer)
 
 
-def _card(case: Case, finding: Finding, offer: Offer, *, leading: bool = False) -> None:
-    """The leading finding's first remedy has its button beside the page's conclusion."""
+def _card(case: Case, finding: Finding, offer: Offer) -> None:
     found, remedies = st.container(border=True, key=f"offer-{finding.key}").columns([2, 3], gap="medium")
     with found.container(gap="xsmall"):
         st.markdown(f"{parts.badge(finding.status)} **{escape(_name(finding))}**")
@@ -67,9 +67,8 @@ def _card(case: Case, finding: Finding, offer: Offer, *, leading: bool = False) 
             with st.container(gap="xsmall"):
                 st.markdown(f"{'Or: ' * bool(place)}**{escape(remedy.title)}**")
                 st.text(remedy.sentence)
-            if place or not leading:
-                key = f"make-{finding.key}-{place}"
-                copies.make_button(case, remedy.recipe, "Make and prove", kind="secondary", key=key)
+            key = f"make-{finding.key}-{place}"
+            copies.make_button(case, remedy.recipe, "Make and prove", kind="secondary", key=key)
 
 
 def _together(case: Case, offered: list[Offered]) -> None:
@@ -82,8 +81,6 @@ def _together(case: Case, offered: list[Offered]) -> None:
     if len(recipes) < 2:
         return
     with st.expander("Combine several remedies in one copy"), parts.attempt():
-        chosen = st.multiselect(
-            "Remedies to combine", recipes, key=current.key("combined"), persist_state="session"
-        )
+        chosen = Form(current.key("combined")).picks("Remedies to combine", "remedies", recipes)
         recipe = combine(*(recipes[name] for name in chosen)) if chosen else None
         copies.make_button(case, recipe, "Make one copy of these", kind="secondary")

@@ -13,6 +13,7 @@ from copylib.measures.costs import Costs
 from copylib.mitigation.remedies import READABLE_DEPTH, REFERRED, fairness_for
 from copylib.reports.words import label
 from copylib.ui import current, parts
+from copylib.ui.forms.extras import ask_for_costs
 from copylib.ui.forms.form import Form
 from copylib.ui.studio import copies
 
@@ -53,14 +54,9 @@ def ask_for_recipe(case: Case, report: Report) -> None:
         copies.make_button(case, recipe, "Make my copy and prove it", icon=":material/build:")
 
 
-def choose(form: Form, title: str, name: str, options: dict[Any, str], **more: Any) -> Any:
-    """One of the options by its words; the first, to begin with."""
-    return st.selectbox(title, options, format_func=options.__getitem__, **form.kept(name), **more)
-
-
 def _ask_for_shape(form: Form, report: Report) -> dict[str, Any]:
     hint = "The copy's family. Trees and scorecards can be read; the others follow the original more closely."
-    family = choose(form, "Kind of copy", "family", FAMILIES, help=hint)
+    family = form.choose("Kind of copy", "family", FAMILIES, help=hint)
     settings: dict[str, Any] = {"family": family}
     if family in ("tree", "forest", "boosted"):
         left, right = st.columns(2)
@@ -123,7 +119,7 @@ def ask_for_fairness(form: Form, report: Report, *, ratio: bool = True) -> Fairn
     with left:
         measures = [name for name in MEASURES if name == "impact_ratio" or report.facts["with_outcomes"]]
         hint = "Equal opportunity compares the groups only among those whose real outcome is favourable."
-        measure = choose(form, "Measure", "measure", {name: label(name) for name in measures}, help=hint)
+        measure = form.choose("Measure", "measure", {name: label(name) for name in measures}, help=hint)
     least = usual.min_ratio
     if ratio:
         hint = "The worst-treated group's rate, divided by the best-treated group's."
@@ -148,20 +144,15 @@ def ask_for_fairness(form: Form, report: Report, *, ratio: bool = True) -> Fairn
 
 
 def _ask_for_costs(form: Form, report: Report) -> Costs:
-    usual, amounts = report.settings.costs or Costs(1, 1), []
-    errors = {"a wrong approval": usual.false_approval, "a wrong decline": usual.false_decline}
-    for column, (error, amount) in zip(st.columns(2), errors.items(), strict=True):
-        with column:
-            amounts.append(form.number(f"Cost of {error}", error, amount, step=1.0, format="%g"))
-    if None in amounts:
+    if (costs := ask_for_costs(form, vars(report.settings.costs or Costs(1, 1)))) is None:
         raise CopylibError("A cost is blank. Give both amounts.")
-    return Costs(*amounts)
+    return costs
 
 
 def ask_for_sampling(form: Form, report: Report) -> dict[str, Any]:
     first, second, third = st.columns([2, 1, 1])
     with first:
-        sampler = choose(form, "Where to ask the original", "sampler", SAMPLERS, help="The sampler")
+        sampler = form.choose("Where to ask the original", "sampler", SAMPLERS, help="The sampler")
     hint = "The budget: the most rows that the original is asked about."
     budget = second.number_input(
         "Most queries", LEAST_BUDGET, None, DEFAULT_BUDGET, 10_000, help=hint, **form.kept("budget")

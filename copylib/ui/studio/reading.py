@@ -12,9 +12,10 @@ from copylib.copying.copy import Copy
 from copylib.copying.recipe import Recipe
 from copylib.data.spreadsheet import to_csv
 from copylib.reports.tree_picture import printable, scorecard_picture, tree_picture
-from copylib.reports.words import counted, figure, readable
+from copylib.reports.words import counted, figure
 from copylib.ui import current, parts, running
 from copylib.ui.studio import copies
+from copylib.ui.text import escape
 
 FAMILIES = ("tree", "scorecard")
 _OWN = "These are the copy's reasons, not the original's."
@@ -58,9 +59,16 @@ def _outcome(copy: Copy, applicant: pd.DataFrame) -> str:
 
 
 def show_rules(case: Case, saved: SavedCopy) -> None:
-    table = rules.rule_table(case.copy(saved.id)).sort_values("share", ascending=False)
-    shown = readable(table[["decision", "share", "score", "rule"]].astype({"decision": str}))
-    parts.table("The rules, most used first", shown, exact=table)
+    copy = case.copy(saved.id)
+    table = rules.rule_table(copy).sort_values("share", ascending=False)
+    chance = "Chance of that decision" if copy.favourable is None else f"Chance of '{copy.favourable}'"
+    shown = {
+        "Decision": table["decision"].astype(str),
+        "Share": [figure(share, "share") for share in table["share"]],
+        escape(chance): [figure(score, "share") for score in table["score"]],
+        "Rule": table["rule"],
+    }
+    parts.wordy_table("The rules, most used first", pd.DataFrame(shown), exact=table)
     st.caption(f"Exactly one rule applies to each applicant. {_OWN}")
 
 

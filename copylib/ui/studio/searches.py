@@ -18,6 +18,8 @@ from copylib.ui.forms.tables import ask_for_table, preview
 from copylib.ui.studio import copies, own
 from copylib.ui.text import escape
 
+MOST_NAMED = 20
+
 
 def frontier(case: Case, report: Report) -> None:
     if obstacle := own.fairness_obstacle(report):
@@ -33,7 +35,7 @@ def frontier(case: Case, report: Report) -> None:
     with st.container() if table is None else st.expander("Draw another frontier"), parts.attempt():
         left, right = st.columns(2, gap="large")
         with left:
-            family = own.choose(form, "Kind of copy", "family", own.FAMILIES)
+            family = form.choose("Kind of copy", "family", own.FAMILIES)
             depth = st.slider("Greatest depth", 1, 10, 5, **form.kept("depth")) if family == "tree" else None
             drop = own.ask_for_drop(form, report)
         with right:
@@ -56,7 +58,7 @@ def _show_frontier(case: Case, table: pd.DataFrame, limit: float) -> None:
     key, state = current.key("frontier-point"), st.session_state
     if state.get(key) not in points.index:
         state[key] = next(iter(table.loc[table["recommended"], "copy"]), points.index[-1])
-    state[key] = next(filter(None, (copies.clicked(f"{cost}-{state[key]}") for cost in costs)), state[key])
+    state[key] = next(filter(None, (parts.clicked(f"{cost}-{state[key]}") for cost in costs)), state[key])
     for column, cost in zip(st.columns(len(costs), gap="medium"), costs, strict=True):
         with column:
             parts.chart(
@@ -117,7 +119,8 @@ def _show_fewest(case: Case, saved: SavedCopy, features: list[str]) -> None:
     kept = copy.features or []
     with st.container(border=True):
         st.markdown(f"**{escape(copies.title(saved))}**")
-        st.text(f"It reads {len(kept)} of {len(features)}: {joined(kept)}. Fidelity is {saved.fidelity}.")
+        named = joined(kept, MOST_NAMED)
+        st.text(f"It reads {len(kept)} of {len(features)}: {named}. Fidelity is {saved.fidelity}.")
         copies.show_notes(saved)
         with st.container(horizontal=True):
             copies.pin_button(case, saved)
@@ -142,8 +145,8 @@ def learn_from_rows(case: Case, report: Report) -> None:
     )
     form = Form(current.key("learning"))
     online = {saved.id: saved for saved in copies.usable(case) if saved.family == "online"}
-    starts = {"": "The original model"} | {id_: copies.title(saved) for id_, saved in online.items()}
-    start = own.choose(form, "Start from", "start", starts)
+    starts = {"": "The original model"} | copies.titles(online.values())
+    start = form.choose("Start from", "start", starts)
     table = ask_for_table(
         form, "Newer rows", "rows", f"The model's columns, and the outcome '{escape(target)}'."
     )
@@ -163,10 +166,10 @@ def candidates(case: Case) -> None:
     if not case.copies:
         st.text("No copy has been tried yet. Each one that you make is listed here, and in the report.")
         return
-    if usable := {saved.id: saved for saved in reversed(copies.usable(case))}:
+    if usable := copies.usable(case)[::-1]:
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            names = {id_: copies.title(saved) for id_, saved in usable.items()}
-            saved = usable[own.choose(Form(current.key("candidates")), "Candidate", "picked", names)]
+            names = copies.titles(usable)
+            saved = case.state.copy(Form(current.key("candidates")).choose("Candidate", "picked", names))
             copies.pin_button(case, saved)
             copies.prove_button(case, saved, key="prove-candidate")
         copies.show_notes(saved)

@@ -42,17 +42,15 @@ def _next_turn() -> None:
 
 def follow_selection() -> None:
     """Before anything is drawn: a dragged box zooms, and a clicked point becomes the applicant."""
-    state = st.session_state
-    selection = state.get(_chart_key(), {}).get("selection", {})
-    rows = [point["customdata"][0] for point in selection.get("points", []) if point.get("customdata")]
+    state, selection = st.session_state, parts.selection(_chart_key())
     if boxes := selection.get("box"):
         state[current.key("zoom")] = (
             state.get("boundary-columns"),
             tuple(tuple(boxes[-1][side]) for side in "xy"),
         )
         state["dragging"] = False
-    elif rows:
-        state[current.key("applicant")] = rows[0]
+    elif row := parts.clicked(_chart_key()):
+        state[current.key("applicant")] = row
     if boxes or selection.get("points"):
         _next_turn()
 
@@ -126,7 +124,9 @@ def show(case: Case, exploring: Exploring, boundary: Boundary, view: View) -> No
     # Streamlit gives a chart either clicks or dragged boxes, never both at once.
     dragging = st.session_state.get("dragging", False)
     picture["layout"] |= {"dragmode": "select" if dragging else False, "selectdirection": "d"}
-    parts.figure(Figure(picture, _validate=False), title, key=_chart_key(), clickable=True, boxes=dragging)
+    parts.figure(
+        Figure(picture, _validate=False), title, key=_chart_key(), selects="box" if dragging else "points"
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
         click = "Click an applicant to slice through that row." * exploring.real
         st.container().text("Drag a box over the part to draw finer." if dragging else click)
