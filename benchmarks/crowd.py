@@ -13,7 +13,6 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from statistics import median
 
 from playwright.sync_api import sync_playwright
@@ -21,9 +20,10 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
-from benchmarks.pages import BARE, CHARTS, TITLES, BareServer, switch
+from benchmarks.pages import BareServer, switch
 from tests.browser.driving import Server, Visitor, chromium_path, visiting
 
+TITLES = ("Accuracy", "Interpretability", "Fairness", "Privacy")
 OTHERS = 9
 # How long each of them reads a page, in seconds.
 READING = (2, 8)
@@ -56,20 +56,16 @@ def first_page(browser, server: Server) -> float:
 
 def start_a_copy(maker: Visitor) -> None:
     maker.go("Remedies")
-    maker.button("Make and prove").click()
+    # The demo already holds the first remedy's copy.
+    maker.main.get_by_role("button", name="Make and prove").nth(1).click()
     maker.page.get_by_test_id("stProgress").first.wait_for()
 
 
 def crowded(browser, server: Server, repeats: int) -> None:
     with visiting(browser, server.url) as person, visiting(browser, server.url) as maker:
         person.open("overview")
-        charts = {}
-        for title in TITLES:
-            person.go(title)
-            charts[title] = len(person.page.evaluate(CHARTS))
-        alone = {
-            title: median(switch(person, title, n) for _ in range(repeats)) for title, n in charts.items()
-        }
+        rounds = [[switch(person, title) for title in TITLES] for _ in range(1 + repeats)]
+        alone = dict(zip(TITLES, map(median, zip(*rounds[1:], strict=True)), strict=True))
 
         maker.open("overview")
         leaving, ratios = threading.Event(), []
@@ -78,7 +74,7 @@ def crowded(browser, server: Server, repeats: int) -> None:
             try:
                 start_a_copy(maker)
                 for title in itertools.cycle(TITLES):
-                    taken = switch(person, title, charts[title])
+                    taken = switch(person, title)
                     if not maker.page.get_by_test_id("stProgress").count():
                         break
                     ratios.append(taken / alone[title])
@@ -95,9 +91,8 @@ def crowded(browser, server: Server, repeats: int) -> None:
 def main(repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium_path())
-        Path(folder, "bare.py").write_text(BARE)
-        Path(folder, "charts.json").write_text("{}")
-        pairs = [[first_page(browser, kind(folder)) for kind in (Server, BareServer)] for _ in range(repeats)]
+        servers = Server(folder), BareServer(folder, {"Start": []})
+        pairs = [[first_page(browser, server) for server in servers] for _ in range(repeats)]
         ours, bare = map(median, zip(*pairs, strict=True))
         print(f"First page: {ours:.1f} s from the command; a bare page {bare:.1f} s; ratio {ours / bare:.2f}")
         with Server(folder, "--demo") as server:
