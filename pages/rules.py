@@ -1,6 +1,6 @@
 import streamlit as st
 
-from copylib.ui import current, guards, parts
+from copylib.ui import guards, parts
 from copylib.ui.studio import copies, reading
 
 case = guards.case()
@@ -14,8 +14,7 @@ if not readable:
     reading.offer_scorecard(case)
     st.stop()
 
-looked_at = current.copy(case)
-shown = copies.pick(readable, looked_at if looked_at in readable else readable[-1])
+shown = copies.pick(readable, reading.first_to_show(case, readable))
 with parts.conclusion(reading.conclusion(case, shown)):
     copies.prove_button(case, shown)
 copies.show_notes(shown)

@@ -100,9 +100,10 @@ def _technical(finding: Finding) -> str:
 
 
 def risk_cards(report: Report) -> None:
-    for column, risk in zip(st.columns(len(RISKS)), RISKS, strict=True):
+    grid = st.grid(len(RISKS), min_column_width=210)
+    for risk in RISKS:
         entry = BY_NAME[risk]
-        with column.container(border=True, gap="xsmall", height="stretch"):
+        with grid.container(border=True, gap="xsmall", height="stretch"):
             st.page_link(
                 entry.file,
                 label=f"**{entry.title}**",

@@ -14,7 +14,6 @@ from copylib.ui import current, guards, parts, running, team
 from copylib.ui.text import day, escape
 
 ON_A_PAGE = 8
-_WIDTHS = (4, 2.5, 3, 2, 2.5, 1.5)
 _UNJUDGED = {"not_audited": "Not audited", "out_of_date": "Out of date", "unreadable": "Cannot be read"}
 
 
@@ -31,34 +30,36 @@ def show_inventory(cases: Sequence[Summary]) -> None:
             "Find by name or owner", key="find", persist_state="session", width=360
         ).casefold()
         cases = [case for case in cases if wanted in f"{case.name} {case.owner}".casefold()]
-    box = st.container(border=True, gap="xsmall", key="inventory")
-    shown = cases[parts.paged(len(cases), ON_A_PAGE)]
-    with box:
-        headings = ("Model", "Owner", "Status", "Last audit", "Next due")
-        for column, heading in zip(st.columns(_WIDTHS, wrap=False), headings, strict=False):
-            column.caption(heading)
-        for case in shown:
+    box = st.container(gap="xsmall", key="inventory")
+    for case in cases[parts.paged(len(cases), ON_A_PAGE)]:
+        with box.container(border=True, horizontal=True, vertical_alignment="center"):
             _show_case(case)
-        if not cases:
-            st.text("No model matches that.")
+    if not cases:
+        box.text("No model matches that.")
 
 
 def _show_case(case: Summary) -> None:
-    name, owner, status, last, due, button = st.columns(_WIDTHS, vertical_alignment="center", wrap=False)
-    name.text(case.name, help=escape(case.problem) or None)
-    owner.text(case.owner or "–")
+    with st.container(gap=None):
+        st.markdown(f"**{escape(case.name)}**")
+        st.caption(escape(case.problem or _about(case)))
     verdict = (
         f":gray-badge[{_UNJUDGED[case.status]}]" if case.status in _UNJUDGED else parts.badge(case.status)
     )
-    status.markdown(verdict + (" :blue-badge[:material/signature: Signed]" if case.signed else ""))
-    last.text(day(case.last_audit) if case.last_audit else "–")
-    overdue = case.next_due is not None and case.next_due < date.today()
-    due.text(day(case.next_due) + " (overdue)" * overdue if case.next_due else "Now")
+    st.markdown(
+        verdict + (" :blue-badge[:material/signature: Signed]" if case.signed else ""), width="content"
+    )
     if case.problem:
-        with button.popover("Remove", width="stretch", key=f"remove-{case.id}"):
+        with st.popover("Remove", key=f"remove-{case.id}"):
             offer_deletion(case.id)
-    elif button.button("Open", key=f"open-{case.id}", width="stretch"):
+    elif st.button("Open", key=f"open-{case.id}"):
         current.go("overview", case=case.id)
+
+
+def _about(case: Summary) -> str:
+    due = "Due now"
+    if case.next_due:
+        due = f"{'Overdue since' if case.next_due < date.today() else 'Next due'} {day(case.next_due)}"
+    return " · ".join(filter(None, [case.owner, case.last_audit and f"Audited {day(case.last_audit)}", due]))
 
 
 def show_demo(demo: demos.Demo, cases: Sequence[Summary]) -> None:

@@ -89,12 +89,10 @@ def ask_for_decision(case: Case, register: list[Item]) -> None:
     copy_id, reason = None, next((item.lapsed.reason for item in items if item.lapsed), "")
     if copy and treatment == "mitigate":
         copy_id, reason = _ask_for_copy(case, form, copy, items)
-    wide, middle, last = st.columns([3, 1.5, 1])
-    with wide:
-        reason = form.text("Reason", f"reason/{reason}", reason)
-    with middle:
-        owner = lasting.text("Who answers for it", "owner", case.setup.owner)
-    due = last.date_input("By when", date.today() + timedelta(days=90), **lasting.kept("due"))
+    reason = form.text("Reason", f"reason/{reason}", reason)
+    with st.container(horizontal=True):
+        owner = lasting.text("Who answers for it", "owner", case.setup.owner, width=360)
+        due = st.date_input("By when", date.today() + timedelta(days=90), width=160, **lasting.kept("due"))
     if st.button("Record the decision", type="primary" if undecided else "secondary"):
         with parts.attempt():
             given = {

@@ -196,7 +196,12 @@ def test_an_export_is_offered_only_after_its_check(visitor, audited):
     assert any(name.endswith(".copylib") for name in bundle.namelist())
 
 
-def test_a_point_on_the_frontier_is_picked_with_a_click(visitor, audited):
+def test_a_point_on_the_frontier_is_picked_with_a_click(visitor, home, files):
+    # Men earn more here, so dropping the column is not enough and the frontier's points lie apart.
+    rows = loans()
+    audited = lending.audited_case(
+        files, table=rows.assign(income=rows["income"] + 20 * (rows["sex"] == "male"))
+    )
     visitor.open("remedies", case=audited.id)
     open_tab(visitor, "Fairness frontier")
     expect(visitor.main.get_by_role("checkbox", name="Keep the overall favourable rate")).to_be_checked()

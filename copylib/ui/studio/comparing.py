@@ -91,8 +91,9 @@ def headlines(saved: SavedCopy, proof: Proof) -> None:
         )
         for row in (paired.overall.dropna().to_dict("records") if paired else [])
     ]
-    for column, card in zip(st.columns(len(cards)), cards, strict=True):
-        with column:
+    grid = st.grid(len(cards), min_column_width=210)
+    for card in cards:
+        with grid:
             effects.card(*card, height="stretch")
     rows = (
         f"the same {proof.rows:,} rows, which played no part in making or choosing the copy. They are fewer "

@@ -21,6 +21,14 @@ FAMILIES = ("tree", "scorecard")
 _OWN = "These are the copy's reasons, not the original's."
 
 
+def first_to_show(case: Case, readable: list[SavedCopy]) -> SavedCopy:
+    """The copy last looked at; else the depth curve's smallest adequate tree; else the newest."""
+    if (looked_at := current.copy(case)) and looked_at in readable:
+        return looked_at
+    adequate = [] if (curve := case.curve) is None else curve.loc[curve["adequate"], "copy"].tolist()
+    return next((saved for saved in readable if saved.id in adequate), readable[-1])
+
+
 def ask_for_row(table: pd.DataFrame, label: str) -> int | None:
     """A row counted from 1. It is the same applicant on every page."""
     key = current.key("applicant")
