@@ -25,7 +25,7 @@ import pandas as pd
 import psutil
 import pyarrow
 
-from benchmarks.workload import Workload, commands, features
+from benchmarks.workload import Workload, commands, sittings
 
 MAIN = "read|audit|default copy|family tree|case (create|open)|command (help|audit$)"
 GB = 1e9
@@ -65,22 +65,19 @@ class Meter:
         self.cpu, self.wall = time.process_time(), time.perf_counter()
 
 
-def in_python(folder, rows, columns, budget, only):
-    """Leaves the table and the model in `folder`. Returns the table's bytes, and each feature's figures."""
+def in_python(sitting, sizes, only):
+    """Each feature's figures at the last of `sizes`."""
     meter = Meter()
-    # A first small pass imports and compiles; "command" features time that.
-    for size in (Workload(folder, 300, 6, 300), Workload(folder, rows, columns, budget)):
+    for size in sizes:
         meter.figures.clear()
-        for name, (needs, work) in features(size, meter.switch).items():
+        for name, (needs, work) in sittings(size, meter.switch)[sitting].items():
             if re.match(only, name):
                 given = [getattr(size, need) for need in needs]
                 pyarrow.default_memory_pool().release_unused()
                 meter.switch(name)
                 work(*given)
                 meter.switch(None)
-    if any(re.match(only, name) for name in commands(budget)):
-        size.write_files()
-    return size.table.memory_usage(deep=True).sum(), dict(meter.figures)
+    return dict(meter.figures)
 
 
 def as_command(folder, arguments, environment):
@@ -94,11 +91,17 @@ def as_command(folder, arguments, environment):
 
 
 def measure(rows, columns, budget, only):
-    """Each size gets a process of its own, so that it inherits no memory."""
+    """Each sitting gets a process of its own, so that it inherits no memory."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["COPYLIB_HOME"] = str(Path(folder, "home"))
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            held, figures = pool.submit(in_python, Path(folder), rows, columns, budget, only).result()
+        # A first small pass does the importing, which the "command" features time.
+        small, size = Workload(Path(folder), 300, 6, 300), Workload(Path(folder), rows, columns, budget)
+        figures = {}
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+            for sitting, features in enumerate(sittings(size, None)):
+                if any(re.match(only, name) for name in features):
+                    figures |= pool.submit(in_python, sitting, [small, size], only).result()
+            held = pool.submit(size.write_files).result()
         for name, (arguments, environment) in commands(budget).items():
             if re.match(only, name):
                 figures[name] = as_command(folder, arguments, environment)

@@ -16,7 +16,6 @@ SETTINGS = {
     "quasi_identifiers": ["sex", "age", "level 1"],
 }
 TRAINING_ROWS = 5_000
-SAMPLER_SHARE = 10
 
 
 def applicants(rows, columns, seed):
@@ -94,7 +93,10 @@ class Workload:
         return self.folder / "table.parquet"
 
     def write_files(self):
-        return self.skops, self.parquet
+        """Leaves the model and the table in the folder. Returns the table's bytes."""
+        assert self.skops.exists()
+        assert self.parquet.exists()
+        return self.table.memory_usage(deep=True).sum()
 
     @cached_property
     def report(self):
@@ -102,7 +104,7 @@ class Workload:
 
     @cached_property
     def copier(self):
-        """It has made the default copy, so a family or a remedy is timed with its queries spent."""
+        """It has made the default copy, whose queries serve all but small trees, scorecards and privacy."""
         from copylib.copying.copier import Copier
 
         copier = Copier(self.model, self.table, target=TARGET)
@@ -124,29 +126,38 @@ class Workload:
         return Recipe(**{"budget": self.budget} | settings)
 
 
-def features(size, switch):
-    """By name: what of `size` the feature needs, and the work, which is given those things."""
-    return {
+def sittings(size, switch):
+    """The features that a user would run in one process.
+
+    Each has a name, what of `size` it needs, and the work, which is given those things.
+    """
+    reading = {
         "read csv": (["csv"], copylib.read_table),
         "read parquet": (["parquet"], copylib.read_table),
         "schema": (["table"], copylib.Schema.from_table),
+    }
+    return [reading, auditing(size, switch), copying(size), sampling(size), keeping(size)]
+
+
+def auditing(size, switch):
+    return {
         "the model's own answers": (["model", "table"], lambda model, table: model.predict_proba(table)),
         "audit": (["model", "table", "training"], lambda *_: size.report),
         "check": (["model", "table", "training"], partial(each_check, switch)),
         **explaining(),
         **reporting(),
-        **copying(size),
-        **keeping(size),
     }
 
 
 def each_check(switch, model, table, training):
-    """Work that checks share is charged to the first that needs it."""
+    """On one thread, so that checks take turns. Work that they share is charged to the first to need it."""
     from copylib.auditing.catalogue import CATALOGUE
+    from copylib.models.threads import one_openmp_thread
 
     codes = {check.title: code for code, check in CATALOGUE.items()}
     more = {"training": training, "second_table": training, "costs": copylib.Costs(5, 1)}
-    with progress.watching(lambda _, title: switch(f"check {codes.get(title, 'preparation')}")):
+    charging = progress.watching(lambda _, title: switch(f"check {codes.get(title, 'preparation')}"))
+    with one_openmp_thread(), charging:
         report = copylib.audit(model, table, **SETTINGS, **more)
     assert not report.counts()["error"], [f.message for f in report.findings if f.status == "error"]
 
@@ -182,7 +193,7 @@ def reporting():
 
 def copying(size):
     from copylib.copying.export import export_bytes, suffixes_for
-    from copylib.copying.recipe import FAMILIES, SAMPLERS
+    from copylib.copying.recipe import FAMILIES
 
     recipes = {f"family {name}": {"family": name} for name in FAMILIES[1:]}
     recipes["family tree"] = {"max_depth": 4}
@@ -196,23 +207,28 @@ def copying(size):
         "remedy learn": {"learn": True},
         "remedy private": {"private": True},
     }
-    recipes |= {
-        f"sampler {name}": {"sampler": name, "max_depth": 3, "budget": max(size.budget // SAMPLER_SHARE, 100)}
-        for name in SAMPLERS
-    }
     return {
         "default copy": (["model", "table"], lambda *_: size.copier),
         **{
             name: (["copier"], lambda copier, settings=settings: copier.make(size.recipe(**settings)))
             for name, settings in recipes.items()
         },
-        "depth curve": (["copier"], lambda copier: copier.depths(size.recipe(), range(1, 9))),
         "a copy's answers": (["tree", "table"], lambda tree, table: tree.predict(table)),
         **{
             f"export {suffix}": (["tree"], partial(export_bytes, suffix=suffix))
             for suffix in suffixes_for("tree")
         },
     }
+
+
+def sampling(size):
+    """Each starts from nothing. A sampler gets a tenth of the budget, and its copy is a tree of depth 3."""
+    from copylib.copying.recipe import SAMPLERS
+
+    tree = partial(copylib.make_copy, target=TARGET, max_depth=3, budget=max(size.budget // 10, 100))
+    works = {f"sampler {name}": partial(tree, sampler=name) for name in SAMPLERS}
+    works["depth curve"] = partial(copylib.depth_curve, target=TARGET, budget=size.budget)
+    return {name: (["model", "table"], work) for name, work in works.items()}
 
 
 def keeping(size):
