@@ -98,7 +98,7 @@ def highest_memory(server):
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / GB
 
 
-def work_through(visitor, server, size):
+def work_through(visitor, server, model, table, budget):
     """Each step's figures. Its seconds include up to 2 in which the driver waits for the page to rest."""
     figures = {}
 
@@ -112,9 +112,9 @@ def work_through(visitor, server, size):
 
     visitor.open("setup")
     with step("Upload the model"):
-        visitor.upload("Model file", size.skops)
+        visitor.upload("Model file", model)
     with step("Upload the table"):
-        visitor.upload("Table", size.parquet)
+        visitor.upload("Table", table)
     with step("Fill in four choices"):
         visitor.choose("Outcome column", TARGET)
         visitor.choose("Favourable outcome", "good")
@@ -123,7 +123,7 @@ def work_through(visitor, server, size):
         visitor.click("Run the audit")
     visitor.go("Tree depth")
     visitor.tick("Advanced settings")
-    visitor.type("Most queries", size.budget)
+    visitor.type("Most queries", budget)
     with step("Copy at eight depths"):
         visitor.click("Draw the depth curve")
     with step("Prove a copy"):
@@ -161,12 +161,13 @@ def browse(browser, ours, server, repeats):
 def measure(browser, rows, columns, budget, repeats):
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
         size = Workload(Path(folder), rows, columns, budget)
-        size.write_files()
-        allowed = 4 * vars(size).pop("table").memory_usage(deep=True).sum() / GB + 1
+        files = size.skops, size.parquet
+        allowed = 4 * size.table.memory_usage(deep=True).sum() / GB + 1
+        del size
         with visiting(browser, server.url) as visitor:
             visitor.page.set_default_timeout(PATIENCE)
             print(f"\n{rows:,} rows, {columns} columns")
-            print(work_through(visitor, server, size).round(2).to_string(), flush=True)
+            print(work_through(visitor, server, *files, budget).round(2).to_string(), flush=True)
             print(browse(browser, visitor, server, repeats).to_string())
         print(f"The server's peak: {highest_memory(server):.2f} GB, of {allowed:.2f} allowed", flush=True)
 
