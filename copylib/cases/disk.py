@@ -1,13 +1,12 @@
-"""Writes that either happen whole, and survive a power cut, or do not happen."""
+"""What a case says when it cannot be read or saved."""
 
-import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from copylib.data.writing import whole_file
 from copylib.errors import CopylibError
 
 
@@ -31,24 +30,5 @@ def saving() -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A private file that takes the place of `path` once it is complete."""
-    with saving():
-        handle, name = tempfile.mkstemp(prefix=".part-", dir=path.parent)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(handle)
-            rename(Path(name), path)
-        finally:
-            Path(name).unlink(missing_ok=True)
-
-
-def rename(old: Path, new: Path) -> None:
-    """Rename within a folder, and wait until the disk knows."""
-    old.replace(new)
-    if os.name == "posix":
-        folder = os.open(new.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    with saving(), whole_file(path, private=True) as file:
+        yield file

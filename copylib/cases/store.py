@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from copylib import locations
-from copylib.cases.disk import CaseError, rename, replacing, saving
+from copylib.cases.disk import CaseError, replacing, saving
 from copylib.cases.log import Line, broken, digest_of
+from copylib.data.writing import rename
 
 FORMAT = 1
 WAIT_SECONDS = 120

@@ -1,7 +1,5 @@
 """A copy in the formats that other systems run. None is handed over before it has been run itself."""
 
-import os
-import uuid
 import warnings
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -13,6 +11,7 @@ from copylib import progress
 from copylib.copying.copy import Copy
 from copylib.copying.export.checking import Check, check_export
 from copylib.copying.export.facts import REFERS_NONE, referral_rule
+from copylib.data.writing import whole_file
 from copylib.errors import CopylibError, listing
 
 # Suffix: title, and the module here whose `write(copy)` gives the bytes.
@@ -68,17 +67,9 @@ def export_copy(copy: Copy, path: str | Path, rows: pd.DataFrame | None = None) 
     """Export in the format that the suffix names. The file is written whole or not at all."""
     path = Path(path).expanduser()
     export = export_bytes(copy, path.suffix, rows)
-    part = path.with_name(f".part-{uuid.uuid4().hex}")
     try:
-        with part.open("xb") as file:
-            try:
-                file.write(export.content)
-                file.flush()
-                os.fsync(file.fileno())
-                file.close()
-                part.replace(path)
-            finally:
-                part.unlink(missing_ok=True)
+        with whole_file(path, private=False) as file:
+            file.write(export.content)
     except OSError as error:
         raise CopylibError(
             f"The export cannot be saved as '{path}': {error.strerror}. "
