@@ -34,6 +34,10 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + more
 
 
+def shortened(text: str, most: int = 400) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def first_line(error: BaseException) -> str:
     """The start of a library's complaint, to stand in brackets in a message."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:300].rstrip(".:")

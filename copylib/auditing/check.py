@@ -6,6 +6,7 @@ from typing import Literal
 
 from copylib.auditing.context import Context, Outline
 from copylib.auditing.finding import Finding, Interval
+from copylib.errors import shortened
 
 Unit = Literal["share", "points", "number", "count"]
 
@@ -52,6 +53,11 @@ class Check:
     @property
     def risk(self) -> str:
         return self.code.partition(".")[0]
+
+    def about(self, subject: str, *, quoted: bool = False) -> str:
+        """Such as "Impact ratio (sex)". A long subject is cut short. Quote a title that starts a sentence."""
+        title = f'"{self.title}"' if quoted else self.title
+        return f"{title} ({shortened(subject, 120)})" if subject else title
 
 
 def show(value: float, unit: Unit = "number") -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from copylib.auditing.catalogue import CATALOGUE
-from copylib.auditing.finding import WORST_FIRST, Finding
+from copylib.auditing.finding import WORST_FIRST
 from copylib.auditing.report import Report
 from copylib.cases.case import Case
 from copylib.measures.fidelity import Fidelity
@@ -77,17 +77,12 @@ def status_changes(case: Case) -> pd.DataFrame:
             was, now = (found[key].status if key in found else "not_assessed" for found in (old, new))
             if was != now:
                 worse = WORST_FIRST.index(now) < WORST_FIRST.index(was)
-                sentence = f"{_named(finding)} went from {was} to {now}.".replace(
-                    "not_assessed", "not assessed"
-                )
+                change = f"went from {was} to {now}.".replace("_", " ")
+                sentence = f"{CATALOGUE[finding.code].about(finding.subject)} {change}"
                 rows.append(
                     (after.period, after.ends, key, finding.code, finding.subject, was, now, worse, sentence)
                 )
     return _table(rows, "period date key code subject before after worse sentence")
-
-
-def _named(finding: Finding) -> str:
-    return CATALOGUE[finding.code].title + (f" ({finding.subject})" if finding.subject else "")
 
 
 def drift_over_time(case: Case) -> pd.DataFrame:

@@ -131,7 +131,7 @@ def _change(
     finding, old, new = after or before, _status(before), _status(after)
     assert finding is not None
     check = CATALOGUE[finding.code]
-    name = f'"{check.title}"' + (f" ({finding.key.partition(':')[2]})" if ":" in finding.key else "")
+    name = check.about(finding.key.partition(":")[2], quoted=True)
     standing = f"still {_STANDING[new]}" if old == new else f"now {_STANDING[new]}"
     standing = standing.replace("still is", "is still").replace("now is", "is now")
     was = "" if old == new else f", where the original {_STANDING[old]}"

@@ -9,10 +9,11 @@ from copylib.auditing.finding import RISKS, Finding
 from copylib.auditing.report import Report
 from copylib.cases.case import Case
 from copylib.cases.results import Proof
+from copylib.errors import shortened
 from copylib.reports.audit_sections import decision_rule, rows_audited
 from copylib.reports.document import Block, Facts, Section, Table, Text
 from copylib.reports.statuses import STATUSES
-from copylib.reports.verdicts import conclusion, joined, named, open_findings, shortened, tally, titled
+from copylib.reports.verdicts import conclusion, joined, named, open_findings, tally, titled
 from copylib.reports.words import counted
 
 _MOST_NAMED = 4

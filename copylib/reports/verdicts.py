@@ -24,24 +24,18 @@ def joined(parts: list[str], most: int | None = None) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def shortened(text: str, most: int = 400) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
 def unit(finding: Finding) -> Unit:
     return measured_in(CATALOGUE[finding.code].unit)
 
 
 def named(finding: Finding) -> str:
     """Its check's title, and what it is about. The finding itself holds a long subject in full."""
-    title = CATALOGUE[finding.code].title
-    return f"{title} ({shortened(finding.subject, 120)})" if finding.subject else title
+    return CATALOGUE[finding.code].about(finding.subject)
 
 
 def titled(code: str, key: str) -> str:
     """A finding's name across audits, in which a subject such as the weakest segment may differ."""
-    column = key.partition(":")[2]
-    return f"{CATALOGUE[code].title} ({column})" if column else CATALOGUE[code].title
+    return CATALOGUE[code].about(key.partition(":")[2])
 
 
 def limit_text(policy: Policy, code: str) -> str:
