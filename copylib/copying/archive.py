@@ -19,6 +19,8 @@ from copylib.measures.fidelity import Fidelity
 FORMAT = 1
 MOST_BYTES = 2**30
 _FORMS: dict[str, Any] = {"trees": Trees, "scorecard": Scorecard, "network": Network}
+# Attributes of a copy that are stored as they are.
+_PLAIN = ("family", "favourable", "threshold", "asked", "record", "notes")
 
 
 def to_bytes(copy: Copy) -> bytes:
@@ -27,12 +29,10 @@ def to_bytes(copy: Copy) -> bytes:
     for field in fields(copy.form):
         value = getattr(copy.form, field.name)
         layout[field.name] = len(value) if isinstance(value, tuple) else None
-        parts = (
-            {f"{field.name}.{i}": a for i, a in enumerate(value)}
-            if isinstance(value, tuple)
-            else {field.name: value}
-        )
-        arrays.update(parts)
+        if isinstance(value, tuple):
+            arrays.update({f"{field.name}.{i}": array for i, array in enumerate(value)})
+        else:
+            arrays[field.name] = value
     description = {
         "format": FORMAT,
         "form": type(copy.form).__name__.lower(),
@@ -41,10 +41,7 @@ def to_bytes(copy: Copy) -> bytes:
         "classes": copy.classes_.tolist(),
         "recipe": copy.recipe.to_dict(),
         "fidelity": None if copy.fidelity is None else copy.fidelity.to_dict(),
-        **{
-            name: getattr(copy, name)
-            for name in ("family", "favourable", "threshold", "asked", "record", "notes")
-        },
+        **{name: getattr(copy, name) for name in _PLAIN},
     }
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -92,7 +89,7 @@ def _read(archive: zipfile.ZipFile) -> Copy:
         saved["classes"],
         recipe=Recipe.from_dict(saved["recipe"]),
         fidelity=None if saved["fidelity"] is None else Fidelity.from_dict(saved["fidelity"]),
-        **{name: saved[name] for name in ("family", "favourable", "threshold", "asked", "record", "notes")},
+        **{name: saved[name] for name in _PLAIN},
     )
 
 
