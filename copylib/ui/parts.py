@@ -122,8 +122,16 @@ def wordy_table(title: str, rows: "pd.DataFrame", *, exact: "pd.DataFrame | None
     """As `table`, for sentences, which that would cut short."""
     titled(title, title, lambda: rows if exact is None else exact)
     place = st.container()
-    shown = rows.iloc[paged(len(rows), _LINES_ON_A_PAGE)].fillna("–").map(escape)
-    place.table(shown, border="horizontal", hide_index=True, alt=title)
+    shown = rows.iloc[paged(len(rows), _LINES_ON_A_PAGE)]
+    with place:
+        plain_table(shown, title)
+
+
+def plain_table(rows: "pd.DataFrame", alt: str) -> None:
+    """A few rows, whose cells wrap."""
+    st.table(
+        rows.fillna("–").map(escape).rename(columns=escape), border="horizontal", hide_index=True, alt=alt
+    )
 
 
 def paged(count: int, on_a_page: int) -> slice:

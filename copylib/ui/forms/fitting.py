@@ -13,6 +13,7 @@ from copylib.models.answers import Answers, decide
 from copylib.models.model import MOST_CLASSES, Model
 from copylib.models.renaming import with_names
 from copylib.reports.words import figure
+from copylib.ui import parts
 from copylib.ui.forms.form import Form
 from copylib.ui.forms.sources import Source
 from copylib.ui.forms.tables import PREVIEW_ROWS, Table
@@ -216,4 +217,4 @@ def show_answers(answers: Answers, table: Table, target: str | None, load: dict[
     if target:
         shown["Real outcome"] = table.rows[target].head(PREVIEW_ROWS).astype("str").tolist()
     st.caption("The model answers" + (":" if first.scores is not None else ", with decisions but no scores:"))
-    st.dataframe(pd.DataFrame(shown), hide_index=True, placeholder="–", alt="The model's first answers")
+    parts.plain_table(pd.DataFrame(shown), "The model's first answers")

@@ -15,7 +15,6 @@ from copylib.reports.tree_picture import printable, scorecard_picture, tree_pict
 from copylib.reports.words import counted, figure
 from copylib.ui import current, parts, running
 from copylib.ui.studio import copies
-from copylib.ui.text import escape
 
 FAMILIES = ("tree", "scorecard")
 _OWN = "These are the copy's reasons, not the original's."
@@ -73,7 +72,7 @@ def show_rules(case: Case, saved: SavedCopy) -> None:
     shown = {
         "Decision": table["decision"].astype(str),
         "Share": [figure(share, "share") for share in table["share"]],
-        escape(chance): [figure(score, "share") for score in table["score"]],
+        chance: [figure(score, "share") for score in table["score"]],
         "Rule": table["rule"],
     }
     parts.wordy_table("The rules, most used first", pd.DataFrame(shown), exact=table)
