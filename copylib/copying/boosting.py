@@ -10,6 +10,7 @@ from copylib.copying.forms import CODES, Trees, probabilities
 from copylib.copying.lesson import Lesson
 
 MANY_POINTS = 30_000
+MANY_COLUMNS = 40
 _BLANK = CODES - 1
 _COMMON = {
     "verbosity": -1,
@@ -82,7 +83,8 @@ def fit_forest(
         "objective": "regression",
         "num_leaves": max_leaves or 1024,
         "max_depth": max_depth or -1,
-        "min_data_in_leaf": 2,
+        "max_bin": 255 if len(lesson.inputs) <= MANY_COLUMNS else 63,
+        "min_data_in_leaf": 2 if len(lesson.inputs) <= MANY_COLUMNS else 20,
         "bagging_fraction": 0.63,
         "bagging_freq": 1,
         "feature_fraction_bynode": 0.5,

@@ -11,8 +11,9 @@ from copylib.copying.fair.search import FairSearch
 from copylib.copying.fair.telling import summarise
 from copylib.copying.families import READABLE, error, fit_family, fit_quickly, ladder, refit
 from copylib.copying.fewest import shrink
-from copylib.copying.forms import Form, Network
+from copylib.copying.forms import Form, Network, Scorecard
 from copylib.copying.lesson import Lesson, choose
+from copylib.copying.narrowing import narrowed
 from copylib.copying.real import RealRows
 from copylib.copying.recipe import Fairness, Recipe
 from copylib.copying.targets import Targets
@@ -67,14 +68,16 @@ class Drafter:
         return self._fewest(self.recipe.minimise)
 
     def _unlimited(self, lesson: Lesson, recipe: Recipe) -> Draft:
-        ready, whole = self.targets.ready, lesson.inputs == self.targets.lesson.inputs
-        if (
-            ready
-            and whole
-            and recipe.family in ("auto", ready[0])
-            and not (recipe.max_depth or recipe.max_leaves)
-        ):
-            return self.wrap(*ready, lesson)
+        """The teacher itself where it will do, or the teacher retrained on fewer columns; else a new fit."""
+        ready, every = self.targets.ready, self.targets.lesson
+        if ready and recipe.family in ("auto", ready[0]) and not (recipe.max_depth or recipe.max_leaves):
+            (family, form), kept = ready, np.array([column in lesson.inputs for column in every.inputs])
+            if kept.all():
+                return self.wrap(family, form, lesson)
+            # What stands in for a lost column is seldom a straight line.
+            if family != "logistic" and not isinstance(form, Scorecard):
+                start = narrowed(form, kept, every.points)
+                return self.wrap(family, refit(lesson, replace(recipe, family=family), start), lesson)
         return self.wrap(*fit_family(lesson, recipe), lesson)
 
     def _flexible(self, lesson: Lesson) -> Form:
@@ -117,7 +120,7 @@ class Drafter:
         judge = lesson[-20_000:] if judge is None or len(judge) < 2000 else judge
         floor = error(draft.form, judge)
         with progress.part(0, 0.7, "Looking for columns that can go"):
-            lists = list(shrink(lesson[:20_000], judge, draft.family, tolerance))
+            lists = list(shrink(lesson[:20_000], judge, draft.family, draft.form, tolerance))
         for names in reversed(lists):
             fewer = self._sized(lesson.only(names))
             excess = error(fewer.form, judge.only(names)) - floor

@@ -20,7 +20,8 @@ from copylib.models.threads import one_blas_thread
 
 HIDDEN = (128, 64)
 _RATE = 0.03
-_MOST_CELLS = 100_000_000
+_MOST_CELLS = 60_000_000
+_MOST_PRECISE_CELLS = 10_000_000
 
 
 def blank_network(lesson: Lesson, hidden: tuple[int, ...], rng: np.random.Generator) -> Network:
@@ -107,21 +108,24 @@ def fit_logistic(lesson: Lesson, *, start: Network | None = None, steps: int = 2
     """A single layer, by L-BFGS with almost no penalty, since an original's labels have no noise."""
     network = start or blank_network(lesson, (), np.random.default_rng(0)).rescaled(0, 0)
     lesson = _usable(lesson, network)
-    inputs, targets = network.spread(lesson.points), lesson.targets
+    precise = len(lesson) * network.widths.sum() <= _MOST_PRECISE_CELLS
+    inputs, targets = network.spread(lesson.points, np.float64 if precise else np.float32), lesson.targets
     share, penalty = lesson.weights[:, None] / lesson.weights.sum(), 1e-4 / len(lesson)
     # Points on a boundary are collinear. Whitening them keeps the search well conditioned.
-    inputs = np.hstack([inputs, np.ones((len(inputs), 1))])
-    root = np.linalg.cholesky(inputs.T @ inputs / len(inputs) + 1e-6 * np.eye(inputs.shape[1])).T
+    parts = (np.c_[part, np.ones(len(part))] for part in np.array_split(inputs, 1 + len(inputs) // 4000))
+    moments = sum(part.T @ part for part in parts) / len(inputs)
+    root = np.linalg.cholesky(moments + 1e-6 * np.eye(inputs.shape[1] + 1)).T
     unwhiten = np.linalg.inv(root)
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = unwhiten @ flat.reshape(-1, lesson.width)
-        logits = inputs @ weights
+        logits = inputs @ weights[:-1].astype(inputs.dtype) + weights[-1]
         if lesson.width == 1:
             value = (share * (np.logaddexp(0, logits) - targets[:, 1:] * logits)).sum()
         else:
             value = -(share * targets * log_softmax(logits, axis=1)).sum()
-        slope = inputs.T @ (share * (probabilities(logits) - targets)[:, -lesson.width :]) + penalty * weights
+        misses = share * (probabilities(logits) - targets)[:, -lesson.width :]
+        slope = np.vstack([inputs.T @ misses.astype(inputs.dtype), misses.sum(axis=0)]) + penalty * weights
         return value + penalty / 2 * np.square(weights).sum(), (unwhiten.T @ slope).ravel()
 
     initial = root @ np.vstack([network.weights[0], network.biases[0]])

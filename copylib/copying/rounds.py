@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from copylib import progress
-from copylib.copying.boosting import MANY_POINTS, fit_boosted
+from copylib.copying.boosting import MANY_COLUMNS, MANY_POINTS, fit_boosted
 from copylib.copying.forms import Form, Network, Trees
 from copylib.copying.lesson import Lesson, choose
 from copylib.copying.networks import average, fit_logistic, fit_network
@@ -27,7 +27,6 @@ _BLIND_SHARE = 0.03
 _CANDIDATE_CELLS = 60_000_000
 _CHUNK_CELLS = 2_000_000
 _WIDEST_NETWORK = 1500
-_MANY_COLUMNS = 40
 
 
 @dataclass(frozen=True)
@@ -105,10 +104,10 @@ def _fit(
 def _fit_trees(lesson: Lesson, last: Form | None, rng: np.random.Generator, final: bool) -> Trees:
     """Of many columns, those that the last trees never split on are tried a few at a time."""
     columns = np.arange(len(lesson.inputs))
-    if isinstance(last, Trees) and len(columns) > _MANY_COLUMNS and len(lesson) > FEW_POINTS:
+    if isinstance(last, Trees) and len(columns) > MANY_COLUMNS and len(lesson) > FEW_POINTS:
         columns = np.union1d(last.feature[last.feature >= 0], rng.choice(columns, len(columns) // 8))
     rounds = 130 if not final else 650 if len(lesson) > MANY_POINTS else 1000
-    effort = rounds * min(1, _MANY_COLUMNS / len(lesson.inputs)) ** 0.5 / lesson.width**0.7
+    effort = rounds * min(1, MANY_COLUMNS / len(lesson.inputs)) ** 0.5 / lesson.width**0.7
     seed = int(rng.integers(2**31))
     return fit_boosted(lesson, rounds=max(int(effort), 20), columns=columns, hasty=not final, seed=seed)
 
