@@ -1,6 +1,6 @@
 """The UCI study of Unceta (2020), section 4.4: copies from a schema alone, on 59 data sets.
 
-python -m benchmarks.uci DATA_FOLDER [--points N] [--sets tuned|held-out] [--scheduler ADDRESS]
+python -m benchmarks.uci DATA_FOLDER [--points N] [--most-columns N] [--sets tuned|held-out] [--scheduler ADDRESS]
 """
 
 import warnings
@@ -53,29 +53,33 @@ def original_and_rows(folder: Path, name: str, kind: str) -> tuple[Any, pd.DataF
         return ORIGINALS[kind](random_state=0).fit(seen, taught), seen, table
 
 
-def compare(folder: Path, name: str, kind: str, budget: int, points: int, trees: int) -> dict[str, Any]:
-    """Disagreement on the real rows: our default, and the best of the thesis's families on normal points."""
-    original, seen, rows = original_and_rows(folder, name, kind)
-    truth = original.predict(rows)
-    copy = copylib.make_copy(
-        copylib.load_model(original.predict, classes=original.classes_),
-        copylib.Schema.from_table(seen),
-        budget=budget,
-    )
+def ours(original: Any, seen: pd.DataFrame, rows: pd.DataFrame) -> float:
+    model = copylib.load_model(original.predict, classes=original.classes_)
+    copy = copylib.make_copy(model, copylib.Schema.from_table(seen))
+    return np.mean(copy.predict(rows) != original.predict(rows))
+
+
+def recipe(original: Any, seen: pd.DataFrame, rows: pd.DataFrame, points: int) -> float:
+    """The best of the thesis's families, on normal points. Once one makes no mistake, the rest are spared."""
     normal = np.random.default_rng(0).normal(seen.mean(), seen.std(), (points, seen.shape[1]))
     normal = pd.DataFrame(normal, columns=seen.columns)
-    labels = original.predict(normal)
-    families = [DecisionTreeClassifier(random_state=0), RandomForestClassifier(trees, random_state=0)]
-    families += [LogisticRegression(max_iter=1000)] if len(set(labels)) > 1 else []
-    recipe = min(np.mean(family.fit(normal, labels).predict(rows) != truth) for family in families)
-    return {"family": copy.family, "ours": np.mean(copy.predict(rows) != truth), "recipe": recipe}
+    labels, truth, best = original.predict(normal), original.predict(rows), 1.0
+    families = [LogisticRegression(max_iter=1000)] if len(set(labels)) > 1 else []
+    families += [DecisionTreeClassifier(random_state=0), RandomForestClassifier(TREES, random_state=0)]
+    for family in families:
+        best = best and min(best, np.mean(family.fit(normal, labels).predict(rows) != truth))
+    return best
 
 
-def study(
-    folder: Path, sets: str | None, budget: int, points: int, trees: int, scheduler: str | None = None
-) -> pd.DataFrame:
-    table = published(folder, sets)[["dataset", "original_model", "half", "published"]].reset_index(drop=True)
-    jobs = [(folder, *pair, budget, points, trees) for pair in table.to_numpy()[:, :2]]
+def compare(folder: Path, name: str, kind: str, points: int) -> dict[str, float]:
+    """Disagreement with the original on the real rows."""
+    given = original_and_rows(folder, name, kind)
+    return {"ours": ours(*given), "recipe": recipe(*given, points)}
+
+
+def study(folder: Path, table: pd.DataFrame, points: int, scheduler: str | None) -> pd.DataFrame:
+    table = table[["dataset", "original_model", "half", "published"]].reset_index(drop=True)
+    jobs = [(folder, *pair, points) for pair in table.to_numpy()[:, :2]]
     return table.join(pd.DataFrame(gather(compare, jobs, scheduler)))
 
 
@@ -92,16 +96,20 @@ def summarise(table: pd.DataFrame, peer: str, digits: int = 9) -> None:
 
 def against_equal_queries(folder: Path, sets: str | None, scheduler: str | None) -> None:
     print("From a schema alone, 100,000 queries each:")
-    summarise(study(folder, sets, 100_000, 100_000, TREES, scheduler), "recipe")
+    summarise(study(folder, published(folder, sets), 100_000, scheduler), "recipe")
 
 
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--points", type=int, default=1_000_000, help="for the thesis's recipe")
-    parser.add_argument("--trees", type=int, default=TREES, help="in the recipe's forest")
+    parser.add_argument("--most-columns", type=int, help="leave out wider sets, on which the recipe is slow")
     parser.add_argument("--sets", choices=["tuned", "held-out"])
     given = parser.parse_args()
-    table = study(given.folder, given.sets, 100_000, given.points, given.trees, given.scheduler)
+    table = published(given.folder, given.sets)
+    if given.most_columns:
+        heads = (pd.read_csv(given.folder / "uci" / f"{name}.csv.gz", nrows=0) for name in table["dataset"])
+        table = table[[len(head.columns) - 1 <= given.most_columns for head in heads]]
+    table = study(given.folder, table, given.points, given.scheduler)
     print(table.round(4).to_string(index=False))
     summarise(table, "recipe")
     # The thesis prints two decimals, so ours are rounded alike before they are counted.

@@ -144,3 +144,11 @@ def test_overturned_decisions_do_not_outrank_the_clear_ones():
     leads = np.array([-6.0, -4.0, 0.2, 3.0, 7.0])
     moved = keep_order(leads, leads + np.array([1.0, 12.0, 0.0, -9.0, -2.0]))
     np.testing.assert_allclose(moved, [-6.0, 1.0, 0.4, -1.0, 7.0])
+
+
+@pytest.mark.parametrize("other", [{"costs": copylib.Costs(3, 1)}, {"private": True}], ids=str)
+def test_fairness_holds_beside_another_remedy(copier, other):
+    alone = copier.make(Recipe(budget=BUDGET, **other))
+    both = copier.make(Recipe(fairness=Fairness("sex", margin=True), budget=BUDGET, **other))
+    assert ratio(alone) < 0.7 < 0.8 < ratio(both)
+    assert np.mean(both.predict(UNSEEN) != alone.predict(UNSEEN)) < 0.2
