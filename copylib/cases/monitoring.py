@@ -142,6 +142,7 @@ def _work(job: _Job) -> list[Measured | Failure]:
 
 
 def _record(case: Case, started: State, done: list[Measured | Failure]) -> Outcome:
+    audited = set()
     with case.editing("monitor a case") as journal:
         for measured in done:
             if isinstance(measured, Failure):
@@ -158,7 +159,9 @@ def _record(case: Case, started: State, done: list[Measured | Failure]) -> Outco
                 journal.add("period", Period(name=_repeat_name(started), ends=ends))
                 started, measured = journal.state, replace(measured, id=journal.state.periods[-1].id)
             record_audit(journal, started, measured)
-    return _outcome(case.frozen(), " ".join(each.message for each in done if isinstance(each, Failure)))
+            audited.add(measured.id)
+    error = " ".join(each.message for each in done if isinstance(each, Failure))
+    return _outcome(case.frozen(), audited, error)
 
 
 def _repeat_name(state: State) -> str:
@@ -167,8 +170,14 @@ def _repeat_name(state: State) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _outcome(case: Case, error: str) -> Outcome:
-    summary, period = case.summary, case.periods[-1].name if case.periods else ""
+def _outcome(case: Case, audited: set[str], error: str) -> Outcome:
+    """That of the latest period just audited. One that was added late is not the case's latest."""
+    summary = case.summary
+    period = case.periods[-1].name if case.periods else ""
+    if summary.counts and not error:
+        for each, audit in case.state.audited_periods:
+            if each.id in audited:
+                period, summary = each.name, replace(summary, status=audit.status, counts=dict(audit.counts))
     changes, follows = (
         table[table["period"] == period] for table in (status_changes(case), copy_over_time(case))
     )

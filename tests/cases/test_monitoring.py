@@ -85,6 +85,15 @@ def test_a_new_model_version_changes_statuses_and_carries_on(audited, loans, mod
     assert audited.report.find(RATIO)[0].status == "fail"
 
 
+def test_a_period_added_late_is_the_one_reported(audited, model_file):
+    add_period(audited, "June", model=model_file(0), ends="2030-06-30")
+    assert monitor(audited).exit_code == 0
+    add_period(audited, "March", model=model_file(), ends="2030-03-31")
+    outcome = monitor(audited)
+    assert (outcome.period, outcome.status, outcome.exit_code) == ("March", "fail", 1)
+    assert audited.summary.status != "fail"
+
+
 def test_a_periods_new_failure_must_be_decided_before_signing(new_case, model_file, accept_all):
     case = new_case(model=model_file(0))
     case.run_audit()
