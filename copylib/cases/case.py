@@ -219,7 +219,7 @@ class Case:
     def make_copies(
         self, recipes: Sequence[Recipe], *, scheduler: str | None = None, workers: int = 1
     ) -> list[SavedCopy | CopylibError]:
-        """Each recipe's copy, or why there is none. They share their queries, whoever fits them."""
+        """Each recipe's copy, or why there is none. Those with one `study_key` share their queries."""
         from copylib.cases.copies import make_copies
 
         return make_copies(self, recipes, scheduler, workers)

@@ -142,7 +142,7 @@ def new_copier(materials: Materials) -> Copier:
 
 @contextmanager
 def lent_copier(materials: Materials) -> Iterator[Copier]:
-    """The case's one copier, to one thread at a time, so that its copies share their queries."""
+    """The case's one copier, to one thread at a time, so that its copies can share their queries."""
     require_model(materials)
     key = materials.model_key, materials.setup.copy_basis, tuple(materials.settings.never_inputs)
     copier, turn = COPIERS.get(key, lambda: (new_copier(materials), threading.Lock()))
