@@ -1,10 +1,8 @@
 """Take the guide's pictures from a fresh server: `python -m docs.screenshots`. It needs Chromium."""
 
-import io
 import tempfile
 from pathlib import Path
 
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from tests.browser import lending
@@ -16,9 +14,8 @@ PICTURES = Path(__file__).with_name("pictures")
 def take(visitor: Visitor, name: str) -> None:
     visitor.finish_work()
     visitor.sees_no_fault()
-    visitor.page.mouse.move(0, 0)
-    picture = Image.open(io.BytesIO(visitor.page.screenshot())).convert("RGB")
-    picture.quantize(128, Image.Quantize.MAXCOVERAGE).save(PICTURES / f"{name}.png", optimize=True)
+    visitor.page.mouse.move(600, 0)
+    visitor.page.screenshot(path=PICTURES / f"{name}.png")
 
 
 def regulator(visitor: Visitor) -> None:

@@ -78,7 +78,8 @@ def ask_for_decision(case: Case, register: list[Item]) -> None:
     chosen = form.picks("Findings", "findings", by_id, start, format_func=lambda id_: _title(by_id[id_]))
     items = [by_id[id_] for id_ in chosen]
     options = [treatment for treatment in TREATMENTS if copy or treatment != "mitigate"]
-    treatment = st.radio(
+    row = st.container(horizontal=True, gap="medium")
+    treatment = row.radio(
         "Treatment",
         options,
         0 if cleared else None,
@@ -88,12 +89,16 @@ def ask_for_decision(case: Case, register: list[Item]) -> None:
     )
     copy_id, reason = None, next((item.lapsed.reason for item in items if item.lapsed), "")
     if copy and treatment == "mitigate":
-        copy_id, reason = _ask_for_copy(case, form, copy, items)
+        titles = copies.titles(copies.proved(case))
+        with row:
+            copy_id = form.pick("Copy", "copy", titles, copy.id, format_func=titles.get, placeholder="Choose")
+        reason = _weigh_copy(case, case.state.copy(copy_id), items) if copy_id else ""
     reason = form.text("Reason", f"reason/{reason}", reason)
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         owner = lasting.text("Who answers for it", "owner", case.setup.owner, width=360)
         due = st.date_input("By when", date.today() + timedelta(days=90), width=160, **lasting.kept("due"))
-    if st.button("Record the decision", type="primary" if undecided else "secondary"):
+        pressed = st.button("Record the decision", type="primary" if undecided else "secondary")
+    if pressed:
         with parts.attempt():
             given = {
                 "findings": items,
@@ -113,17 +118,13 @@ def _id(item: Item) -> str:
     return f"{item.finding.key}/{item.finding.status}/{item.period}"
 
 
-def _ask_for_copy(case: Case, form: Form, shown: SavedCopy, items: list[Item]) -> tuple[str | None, str]:
-    """The mitigating copy, and a reason to start from if its proof bears one out."""
-    titles = copies.titles(copies.proved(case))
-    copy_id = form.pick("Copy", "copy", titles, shown.id, format_func=titles.get, placeholder="A proved copy")
-    picked = case.state.copy(copy_id) if copy_id else None
-    left = len(items) - len(_cleared(case, picked, items))
-    if picked and not picked.chosen:
-        copies.warn(case, picked, named=False)
-    if copy_id and left:
+def _weigh_copy(case: Case, copy: SavedCopy, items: list[Item]) -> str:
+    """Say what speaks against this copy. Return a reason to start from, if its proof bears one out."""
+    if not copy.chosen:
+        copies.warn(case, copy, named=False)
+    if left := len(items) - len(_cleared(case, copy, items)):
         st.warning(f"This copy does not pass {left} of these in its proof. The report will say so.")
-    return copy_id, "" if left else "The copy passes this check on rows kept for proof."
+    return "" if left else "The copy passes this check on rows kept for proof."
 
 
 def ask_for_signature(case: Case) -> None:
