@@ -9,11 +9,6 @@ from copylib.locations import ASSETS
 CREDIT, RATIOS, INCOME, _ = demos.DEMOS
 
 
-@pytest.fixture(autouse=True)
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("COPYLIB_HOME", str(tmp_path))
-
-
 @pytest.mark.parametrize("demo", demos.DEMOS, ids=lambda demo: demo.key)
 def test_each_demo_finds_what_its_story_follows_and_quotes_the_audit(demo):
     case = demos.create(demo)

@@ -1,10 +1,6 @@
-import json
-import threading
+from contextlib import closing
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -16,6 +12,7 @@ from copylib.cases.inputs import Upload
 from copylib.cases.monitoring import add_period, monitor, monitor_all
 from copylib.errors import CopylibError
 from copylib.models.endpoint import Endpoint
+from tests.models.endpoint.server import Server
 
 RATIO = "fairness.impact_ratio"
 TOKEN = "made-up-token-for-the-test"
@@ -28,28 +25,13 @@ def ratios(case):
 @pytest.fixture
 def server():
     """An MLflow-like endpoint that approves incomes above `bar`."""
-    state = SimpleNamespace(bar=55, requests=0)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            state.requests += 1
-            rows = pd.DataFrame(
-                **json.loads(self.rfile.read(int(self.headers["Content-Length"])))["dataframe_split"]
-            )
-            body = json.dumps({"predictions": np.where(rows["income"] > state.bar, "good", "bad").tolist()})
-            self.send_response(200 if self.headers["Authorization"] == f"Bearer {TOKEN}" else 401)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        state.url = f"http://127.0.0.1:{running.server_port}/invocations"
-        yield state
-        running.shutdown()
+    with closing(Server()) as running:
+        running.bar, running.url = 55, f"{running.url}/invocations"
+        running.model = lambda row: "good" if row["income"] > running.bar else "bad"
+        running.fault = lambda _: (
+            None if running.requests[-1][1]["Authorization"] == f"Bearer {TOKEN}" else 401
+        )
+        yield running
 
 
 @pytest.fixture
@@ -171,10 +153,10 @@ def test_an_endpoints_token_is_never_stored(served, server, home, tmp_path, monk
 
 
 def test_an_imported_case_contacts_nothing_until_connected(served, server):
-    server.requests = 0
+    server.requests.clear()
     case = import_case(export_bytes(served))
     assert "until you agree" in monitor_all([case.id], workers=1)[0].error
-    assert case.report == served.report and server.requests == 0
+    assert case.report == served.report and server.requests == []
     with pytest.raises(CopylibError, match="not the settings"):
         case.connect(Endpoint(server.url, token=TOKEN, timeout=1))
     case.connect(Endpoint(server.url, token=TOKEN))

@@ -2,9 +2,8 @@ import hashlib
 import json
 import subprocess
 import sys
-import threading
+from contextlib import closing
 from dataclasses import fields, replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +14,7 @@ from copylib.auditing import run as running
 from copylib.auditing.settings import Settings
 from copylib.cli.audit import audit
 from copylib.ui import launch
+from tests.models.endpoint.server import Server
 
 OPTIONS = "--target status --favourable good --risk fairness"
 AUDIT = f"audit scorer.copylib loans.csv {OPTIONS}"
@@ -117,30 +117,15 @@ def test_an_ambiguous_table_is_answered_with_an_option(run, book):
 
 
 def test_an_endpoint_gets_its_secrets_from_the_environment_and_no_output_does(run, rule, monkeypatch):
-    seen = set()
-
-    class Scorer(BaseHTTPRequestHandler):
-        def do_POST(self):
-            seen.add((self.headers["Authorization"], self.headers["X-Key"]))
-            sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["dataframe_split"]
-            reply = json.dumps({"predictions": rule(pd.DataFrame(**sent)).tolist()}).encode()
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(reply)))
-            self.end_headers()
-            self.wfile.write(reply)
-
-        def log_message(self, *_):
-            pass
-
     monkeypatch.setenv("COPYLIB_TOKEN", "hush-token")
     monkeypatch.setenv("COPYLIB_HEADERS", '{"X-Key": "hush-key"}')
-    with ThreadingHTTPServer(("127.0.0.1", 0), Scorer) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/invocations?key=hush-query"
+    with closing(Server()) as server:
+        server.reply = lambda rows: {"predictions": rule(pd.DataFrame(rows)).tolist()}
+        url = f"{server.url}/invocations?key=hush-query"
         result = run(
             f"audit {url} loans.csv {OPTIONS} --protected sex --protocol mlflow --no-cache -o report.json"
         )
-        server.shutdown()
+    seen = {(headers["Authorization"], headers["X-Key"]) for _, headers, _ in server.requests}
     assert result.exit_code == 1
     assert seen == {("Bearer hush-token", "hush-key")}
     assert "hush" not in result.output + Path("report.json").read_text()
