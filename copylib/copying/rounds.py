@@ -6,6 +6,7 @@ which shows at little cost which is the most faithful; that one steers the remai
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from copylib.models.threads import in_shares
 FEW_POINTS = 20_000
 LAST_CONTEST = 4
 NEGLIGIBLE = 5e-5
+_MUCH = 0.2
 _BLIND_SHARE = 0.03
 _CANDIDATE_CELLS = 60_000_000
 _CHUNK_CELLS = 2_000_000
@@ -37,6 +39,13 @@ class Teacher:
     form: Form
 
 
+class _Errors(NamedTuple):
+    """A form's mistakes, as shares of all points: those near its boundary, and all, from a blind few."""
+
+    near: float
+    blind: float
+
+
 def ask_in_rounds(survey: Survey) -> Teacher:
     oracle = survey.oracle
     sizes = _sizes(oracle.remaining)
@@ -47,7 +56,7 @@ def ask_in_rounds(survey: Survey) -> Teacher:
     spread = sum(len(column.levels) + 1 for column in oracle.inputs)
     families = ("logistic", "boosted", "network") if spread <= _WIDEST_NETWORK else ("boosted",)
     forms: dict[str, Form] = {}
-    errors = [0.1]
+    errors = [_Errors(0.1, 0.1)]
     for number, size in enumerate(sizes[1:], 1):
         progress.step(0.6 * number / len(sizes))
         size -= rare.seek(size)
@@ -55,12 +64,14 @@ def ask_in_rounds(survey: Survey) -> Teacher:
         forms = {name: _fit(name, lesson, forms.get(name), survey.rng) for name in forms or families}
         if len(forms) > 1:
             before = oracle.remaining
-            forms = _contest(survey, forms, max(size // 4, 1), last=number >= LAST_CONTEST)
+            forms = _contest(
+                survey, forms, max(size // 4, 1), last=number >= max(LAST_CONTEST, len(sizes) // 3)
+            )
             size -= before - oracle.remaining
         family, form = next(iter(forms.items()))
         survey.on_round(lesson, form)
         # Scores teach something everywhere, so points need not crowd at the boundary.
-        band = float(np.clip(1.5 * errors[-1], narrowest if lesson.margins is None else 0.15, 0.5))
+        band = float(np.clip(1.5 * errors[-1].near, narrowest if lesson.margins is None else 0.15, 0.5))
         errors.append(_ask_least_sure(survey, form, size, band))
         if _has_stalled(errors[1:], lesson, size):
             break
@@ -73,16 +84,17 @@ def ask_in_rounds(survey: Survey) -> Teacher:
 
 def _sizes(budget: int) -> np.ndarray:
     """Each round's queries, growing threefold. The first round is drawn blind."""
-    count = int(np.clip(budget // 600, 9, 14)) if budget < FEW_POINTS else 9
+    count = int(np.clip(budget // 400, 9, 22)) if budget < FEW_POINTS else 9
     weights = np.clip(0.4 + 0.6 * np.arange(count), 1, 3)
     return np.diff(np.round(np.cumsum(weights) / weights.sum() * budget), prepend=0).astype(int)
 
 
-def _has_stalled(errors: list[float], lesson: Lesson, size: int) -> bool:
-    """Whether next to no disagreement is left, or five rounds have not lessened it."""
+def _has_stalled(errors: list[_Errors], lesson: Lesson, size: int) -> bool:
+    """Whether next to no disagreement is left, or much is and six rounds have not lessened it."""
     if size < 300 or len(errors) < 3 or len(np.unique(lesson.labels)) < lesson.classes:
         return False
-    return max(errors[-2:]) < NEGLIGIBLE or (len(errors) > 5 and min(errors[-5:]) >= max(errors[:-5]))
+    first, last = (np.mean([each.blind for each in some]) for some in (errors[:3], errors[-3:]))
+    return max(map(max, errors[-2:])) < NEGLIGIBLE or (len(errors) > 5 and last > max(0.9 * first, _MUCH))
 
 
 def _fit(
@@ -127,8 +139,8 @@ def _candidates(survey: Survey, count: int) -> Iterator[tuple[np.ndarray, np.nda
         yield points, survey.oracle.project(points)
 
 
-def _ask_least_sure(survey: Survey, form: Form, count: int, band: float) -> float:
-    """Ask about points from the share `band` nearest to the form's boundary. Returns its error there.
+def _ask_least_sure(survey: Survey, form: Form, count: int, band: float) -> _Errors:
+    """Ask about points from the share `band` nearest to the form's boundary.
 
     A few points are drawn blind, and the band's edge is blurred, to find where the form is sure but wrong.
     """
@@ -139,7 +151,7 @@ def _ask_least_sure(survey: Survey, form: Form, count: int, band: float) -> floa
         kept = min(int(len(points) * band) + 1, len(points))
         chosen.append(points[np.argpartition(gap * survey.rng.random(len(gap)) ** 0.3, kept - 1)[:kept]])
     wrong = _mistakes(survey, np.concatenate(chosen)[: max(count, 0)], [form])[0]
-    return float(max(band * wrong[blind:].sum() / max(count - blind, 1), NEGLIGIBLE * wrong[:blind].any()))
+    return _Errors(band * wrong[blind:].sum() / max(count - blind, 1), wrong[:blind].sum() / max(blind, 1))
 
 
 def _mistakes(survey: Survey, points: np.ndarray, forms: list[Form]) -> np.ndarray:
