@@ -117,7 +117,9 @@ def _cluster(scheduler: str) -> Iterator[Callable[[], Any]]:
     try:
         from distributed import Client
     except ImportError:
-        raise CopylibError("A cluster needs Dask. Install it with: pip install 'copylib[dask]'") from None
+        raise CopylibError(
+            "A cluster needs Dask. In Copylib's folder, run: pip install -e '.[dask]'"
+        ) from None
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -41,7 +41,7 @@ def check_export(copy: Copy, suffix: str, content: bytes, rows: pd.DataFrame | N
     if suffix == ".csv":
         return Check(None, 0, 0, "A table for people to read, so it was not run.")
     if suffix == ".pmml" and not (find_spec("pypmml") and shutil.which("java")):
-        return Check(None, 0, 0, 'It was not run: checking PMML needs Java and pip install "copylib[pmml]".')
+        return Check(None, 0, 0, "It was not run: checking PMML needs Java and Copylib's pmml extra.")
     own = Model(copy.backend, favourable=copy.favourable, threshold=copy.threshold)
     tables = [probe_rows(copy, PROBE_ROWS)]
     if rows is not None and len(rows):

@@ -83,7 +83,7 @@ def explained(kind: str, heard: Sequence[warnings.WarningMessage] = ()) -> Itera
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         remedy = (
-            f'Install it with: pip install "copylib[{_EXTRAS[package]}]"'
+            f"In Copylib's folder, run: pip install -e '.[{_EXTRAS[package]}]'"
             if package in _EXTRAS
             else "Install it, or ask for the model as ONNX."
         )
