@@ -135,7 +135,7 @@ def test_a_missing_reader_is_named_with_its_command(tmp_path, monkeypatch, conte
     monkeypatch.setitem(sys.modules, package, None)
     monkeypatch.delitem(sys.modules, f"copylib.models.files.{reader}", raising=False)
     (tmp_path / "m").write_bytes(content)
-    with pytest.raises(ModelError, match=rf'pip install "copylib\[{extra}\]"'):
+    with pytest.raises(ModelError, match=rf"pip install -e '\.\[{extra}\]'"):
         load_model(tmp_path / "m")
 
 
