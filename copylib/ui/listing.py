@@ -59,7 +59,8 @@ def _about(case: Summary) -> str:
     due = "Due now"
     if case.next_due:
         due = f"{'Overdue since' if case.next_due < date.today() else 'Next due'} {day(case.next_due)}"
-    return " · ".join(filter(None, [case.owner, case.last_audit and f"Audited {day(case.last_audit)}", due]))
+    audited = f"Audited {day(case.last_audit)}" if case.last_audit else ""
+    return " · ".join(filter(None, [case.owner, audited, due]))
 
 
 def show_demo(demo: demos.Demo, cases: Sequence[Summary]) -> None:

@@ -149,6 +149,9 @@ class Visitor:
 
     def choose(self, label, *options):
         """Options of a drop-down list, which takes a click to open and a click for each."""
+        # A scroll closes an open list, so it must be over before the click.
+        self.field(label).evaluate("field => field.scrollIntoView({block: 'center', behavior: 'instant'})")
+        self.settle()
         for option in options:
             self.field(label).click()
             self.field(label).fill(option)

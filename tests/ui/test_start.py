@@ -12,7 +12,7 @@ import sys
 from streamlit.testing.v1 import AppTest
 page = AppTest.from_string("from copylib.ui import frame; frame.draw()", default_timeout=120).run()
 assert not page.exception and not page.error
-print([text.value for text in page.text])
+print([text.value for text in [*page.markdown, *page.caption]])
 print("heavy:", [name for name in ("pandas", "sklearn", "numba", "scipy", "shap") if name in sys.modules])
 """
 
@@ -21,7 +21,7 @@ def test_the_first_page_lists_the_cases_without_a_heavy_import(tmp_path, monkeyp
     monkeypatch.setenv("COPYLIB_HOME", str(tmp_path))
     Case.create("Car loans", owner="Retail", table=loans(50), settings={"decision": "status"})
     drawn = subprocess.run([sys.executable, "-c", DRAW], env=os.environ, capture_output=True, text=True)
-    assert "'Car loans', 'Retail'" in drawn.stdout, drawn.stderr
+    assert "**Car loans**" in drawn.stdout and "Retail · Due now" in drawn.stdout, drawn.stderr
     assert "heavy: []" in drawn.stdout
 
 
