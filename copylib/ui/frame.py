@@ -1,6 +1,7 @@
 """What surrounds every page: the login, the navigation, the heading and running work."""
 
 import os
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -24,6 +25,9 @@ _RETURN_TO_LINK = """<script>{
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
+    # Plain uvicorn has a port of its own, and prints it.
+    if "uvicorn" not in sys.argv[0]:
+        print(f"Copylib is at http://localhost:{st.get_option('server.port')} (Ctrl+C stops it)", flush=True)
     if os.environ.get(DEMO_VARIABLE):
         showcase.first_demo()
     yield

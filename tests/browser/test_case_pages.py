@@ -29,6 +29,10 @@ def test_with_demo_every_page_shows_the_first_demo_by_its_direct_link(demo_visit
             demo_visitor.sees("Credit cards in Taiwan")
 
 
+def test_the_server_prints_its_address(server):
+    assert f"Copylib is at http://localhost:{server.port}" in server.log.read_text()
+
+
 def test_with_no_case_or_a_wrong_link_a_page_says_where_to_go(visitor):
     visitor.open("fairness")
     expect(visitor.conclusion).to_contain_text("No case is open")
