@@ -13,7 +13,7 @@ from copylib.copying.assembly import assemble
 from copylib.copying.copy import Copy
 from copylib.copying.diagnosis import Trial, measure
 from copylib.copying.drafting import Draft, Drafter
-from copylib.copying.points import MOST_ROWS
+from copylib.copying.points import MOST_ROWS, most_rows
 from copylib.copying.real import RealRows, outcome_positions, require_outcomes
 from copylib.copying.recipe import DEFAULT_BUDGET, Fairness, Recipe
 from copylib.copying.study import OnRound, Study, carry_out, study_key
@@ -80,10 +80,9 @@ class Copier:
         else:
             self.rows, self.unseen = (source, unseen) if unseen is not None else _set_aside(source, seed)
             self.codec = Codec.from_table(self.rows[features])
-            many = len(self.rows) > MOST_ROWS
-            self._matrix = self.codec.encode(
-                self.rows.sample(MOST_ROWS, random_state=0) if many else self.rows
-            )
+            most = most_rows(len(features))
+            some = self.rows.sample(most, random_state=0) if len(self.rows) > most else self.rows
+            self._matrix = self.codec.encode(some)
             self._audit_rows = audit_rows or (len(source) + (0 if unseen is None else len(unseen))) // 3
         self._studies: dict[tuple[object, ...], Study] = {}
         self._trials: dict[int, Trial] = {}

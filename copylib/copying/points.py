@@ -13,6 +13,7 @@ from copylib.data.schema import Column, to_days
 
 MOST_ROWS = 60_000
 NEIGHBOURS = 50
+_MOST_CELLS = 4_000_000
 _CHUNK = 3_000
 _CLUSTER_ROWS = 150
 _QUANTILES = 2048
@@ -50,6 +51,11 @@ def _number(value: object) -> float:
     return float(to_days(pd.Series([value]))[0])
 
 
+def most_rows(columns: int) -> int:
+    """How many real rows are worth drawing points from."""
+    return min(MOST_ROWS, _MOST_CELLS // columns)
+
+
 def _coordinates(codec: Codec, matrix: np.ndarray) -> np.ndarray:
     """Where distance means likeness: numbers by rank, and the commonest levels as flags."""
     parts = []
@@ -58,16 +64,16 @@ def _coordinates(codec: Codec, matrix: np.ndarray) -> np.ndarray:
         if column.kind == "identifier":
             continue
         if column.ordered:
-            parts.append(pd.Series(values).rank(pct=True).fillna(0.5).to_numpy() * 2)
+            parts.append(pd.Series(values).rank(pct=True).fillna(0.5).to_numpy(np.float32) * 2)
         else:
-            parts += [(values == code) * 0.6 for code in range(min(len(codec.levels[index]), 12))]
+            parts += [(values == code) * np.float32(0.6) for code in range(min(len(codec.levels[index]), 12))]
         if column.blanks:
-            parts.append(np.isnan(values) * 0.8)
-    return np.column_stack(parts or [np.zeros(len(matrix))]).astype(np.float32)
+            parts.append(np.isnan(values) * np.float32(0.8))
+    return np.column_stack(parts or [np.zeros(len(matrix), np.float32)])
 
 
 def _some_rows(matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return matrix[rng.permutation(len(matrix))[:MOST_ROWS]]
+    return matrix[rng.permutation(len(matrix))[: most_rows(matrix.shape[1])]]
 
 
 class NearRows:

@@ -48,7 +48,7 @@ class _Errors(NamedTuple):
 
 def ask_in_rounds(survey: Survey) -> Teacher:
     oracle = survey.oracle
-    sizes = _sizes(oracle.remaining)
+    sizes = _sizes(oracle.remaining, len(oracle.inputs))
     narrowest = np.clip(oracle.remaining * len(oracle.codec.levels) / _CANDIDATE_CELLS, 0.01, 0.2)
     oracle.ask(survey.population.draw(sizes[0]))
     rare = AroundRare(survey)
@@ -82,9 +82,10 @@ def ask_in_rounds(survey: Survey) -> Teacher:
     return Teacher(family, form)
 
 
-def _sizes(budget: int) -> np.ndarray:
+def _sizes(budget: int, columns: int) -> np.ndarray:
     """Each round's queries, growing threefold. The first round is drawn blind."""
-    count = int(np.clip(budget // 400, 9, 22)) if budget < FEW_POINTS else 9
+    cheap = budget < FEW_POINTS and columns <= MANY_COLUMNS
+    count = int(np.clip(budget // 400, 9, 22)) if cheap else 9
     weights = np.clip(0.4 + 0.6 * np.arange(count), 1, 3)
     return np.diff(np.round(np.cumsum(weights) / weights.sum() * budget), prepend=0).astype(int)
 
