@@ -22,7 +22,9 @@ from copylib.models.threads import in_shares
 
 # Below this many points, fitting is cheap and each query is dear, so more care goes into each fit.
 FEW_POINTS = 20_000
-LAST_CONTEST = 4
+# A family's early lead says little. None drops out before this many points, or this share of the budget.
+_FIRST_VERDICT = 1500, 0.2
+_LAST_VERDICT = 25_000, 0.7
 NEGLIGIBLE = 5e-5
 _MUCH = 0.2
 _BLIND_SHARE = 0.03
@@ -57,6 +59,7 @@ def ask_in_rounds(survey: Survey) -> Teacher:
     families = ("logistic", "boosted", "network") if spread <= _WIDEST_NETWORK else ("boosted",)
     forms: dict[str, Form] = {}
     errors = [_Errors(0.1, 0.1)]
+    first, last = (min(points, share * sizes.sum()) for points, share in (_FIRST_VERDICT, _LAST_VERDICT))
     for number, size in enumerate(sizes[1:], 1):
         progress.step(0.6 * number / len(sizes))
         size -= rare.seek(size)
@@ -64,9 +67,8 @@ def ask_in_rounds(survey: Survey) -> Teacher:
         forms = {name: _fit(name, lesson, forms.get(name), survey.rng) for name in forms or families}
         if len(forms) > 1:
             before = oracle.remaining
-            forms = _contest(
-                survey, forms, max(size // 4, 1), last=number >= max(LAST_CONTEST, len(sizes) // 3)
-            )
+            kept = _contest(survey, forms, max(size // 4, 1), last=len(lesson) >= last)
+            forms = kept if len(lesson) >= first else kept | forms
             size -= before - oracle.remaining
         family, form = next(iter(forms.items()))
         survey.on_round(lesson, form)
@@ -85,7 +87,7 @@ def ask_in_rounds(survey: Survey) -> Teacher:
 def _sizes(budget: int, columns: int) -> np.ndarray:
     """Each round's queries, growing threefold. The first round is drawn blind."""
     cheap = budget < FEW_POINTS and columns <= MANY_COLUMNS
-    count = int(np.clip(budget // 400, 9, 22)) if cheap else 9
+    count = int(np.clip(budget // 600, 9, 14)) if cheap else 9
     weights = np.clip(0.4 + 0.6 * np.arange(count), 1, 3)
     return np.diff(np.round(np.cumsum(weights) / weights.sum() * budget), prepend=0).astype(int)
 
@@ -105,7 +107,9 @@ def _fit(
     if family == "boosted":
         return _fit_trees(lesson, last, rng, final)
     seed = int(rng.integers(2**31))
-    start = last if isinstance(last, Network) and len(last.biases[-1]) == lesson.width else None
+    # The first few points are too few to show each column's scale and blanks.
+    warm = len(lesson) > _FIRST_VERDICT[0]
+    start = last if warm and isinstance(last, Network) and len(last.biases[-1]) == lesson.width else None
     if family == "logistic":
         return fit_logistic(lesson, start=start, steps=200 if final else 40)
     steps = np.clip(len(lesson) // 30, 500, 3000) if final else np.clip(len(lesson) // 100, 200, 300)
