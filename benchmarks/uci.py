@@ -1,6 +1,6 @@
 """The UCI study of Unceta (2020), section 4.4: copies from a schema alone, on 59 data sets.
 
-python -m benchmarks.uci DATA_FOLDER [--points N] [--most-columns N] [--sets tuned|held-out] [--scheduler ADDRESS]
+python -m benchmarks.uci DATA_FOLDER [--points N] [--most-columns N] [--sets tuned|held-out]
 """
 
 import warnings
