@@ -6,6 +6,7 @@ which shows at little cost which is the most faithful; that one steers the remai
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +97,7 @@ def _has_stalled(errors: list[_Errors], lesson: Lesson, size: int) -> bool:
     """Whether next to no disagreement is left, or much is and six rounds have not lessened it."""
     if size < 300 or len(errors) < 3 or len(np.unique(lesson.labels)) < lesson.classes:
         return False
-    first, last = (np.mean([each.blind for each in some]) for some in (errors[:3], errors[-3:]))
+    first, last = (fmean(each.blind for each in some) for some in (errors[:3], errors[-3:]))
     return max(map(max, errors[-2:])) < NEGLIGIBLE or (len(errors) > 5 and last > max(0.9 * first, _MUCH))
 
 
