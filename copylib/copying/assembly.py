@@ -19,7 +19,7 @@ _PRIVATE = "This copy's privacy is measured, not guaranteed: audit it with the o
 
 def assemble(draft: Draft, recipe: Recipe, study: Study, drafter: Drafter) -> Copy:
     """With no favourable outcome to hang a cut-off on, the logits stay where 0 is the cut-off."""
-    model, real, inputs = study.oracle.model, drafter.real, draft.lesson.inputs
+    model, real, inputs = study.model, drafter.real, draft.lesson.inputs
     favourable = None if model.favourable is None else find_label(model.favourable, study.classes)
     form, cut = draft.form, 0.0 if favourable is None else draft.cut
     record: dict[str, Any] = dict(draft.record)
@@ -34,7 +34,7 @@ def assemble(draft: Draft, recipe: Recipe, study: Study, drafter: Drafter) -> Co
         points = draft.lesson.points[:50_000] if real is None else real.points(inputs)
         record["referral"] = referral_band(form.logits(points), cut, recipe.refer, favourable != 0)
     if draft.family == "online" and not (recipe.fairness or recipe.private):
-        record["schemas"] = [study.oracle.codec.schema.select(column.name for column in inputs).to_json()]
+        record["schemas"] = [study.codec.schema.select(column.name for column in inputs).to_json()]
     return Copy(
         form.rescaled(1, cut) if cut else form,
         inputs,

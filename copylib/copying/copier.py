@@ -180,7 +180,8 @@ class Copier:
     def _real(self, classes: np.ndarray, seed: int) -> RealRows | None:
         if self.rows is None:
             return None
-        rows = self.rows.iloc[np.random.default_rng(seed).permutation(len(self.rows))[:MOST_ROWS]]
+        most = min(MOST_ROWS, 2 * most_rows(len(self.codec.levels)))
+        rows = self.rows.iloc[np.random.default_rng(seed).permutation(len(self.rows))[:most]]
         outcomes = outcome_positions(rows[self.target], classes) if self.target else np.full(len(rows), -1)
         return RealRows(rows, outcomes, len(classes), weights_of(rows, self.weight), max(self._audit_rows, 1))
 

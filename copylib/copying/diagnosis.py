@@ -36,11 +36,11 @@ class Trial:
 
 def measure(copy: Copy, draft: Draft, study: Study, trial: Trial | None) -> None:
     """Fill in a new copy's fidelity and record: from the trial, or else from fresh synthetic points."""
-    recipe, fresh = copy.recipe, study.oracle.codec.decode(study.check)
+    recipe, fresh = copy.recipe, study.codec.decode(study.check)
     copy.fidelity = synthetic = measure_fidelity(study.check_answers, copy.ask(fresh), "synthetic")
     rows, original = (trial.rows, trial.original) if trial else (fresh, study.check_answers)
     if trial:
-        try_out(copy, study.oracle.model, trial)
+        try_out(copy, study.model, trial)
     if "original_accuracy" in copy.record:
         copy.record["estimated_accuracy"] = copy.record["original_accuracy"]["value"] * synthetic.value
     if "referral" in copy.record:
@@ -53,7 +53,7 @@ def measure(copy: Copy, draft: Draft, study: Study, trial: Trial | None) -> None
     else:
         capacity = error(draft.form, draft.lesson)
     constrained = bool(recipe.drop or recipe.costs or recipe.learn or recipe.minimise is not None)
-    early = study.oracle.remaining > 0.02 * recipe.budget
+    early = study.model.remaining > 0.02 * recipe.budget
     limited = (recipe.max_depth, recipe.max_leaves, recipe.tolerance) != (None, None, None)
     shallow = draft.family == "tree" and limited
     copy.record |= _diagnose(shallow, copy.fidelity, synthetic, capacity, constrained, early)

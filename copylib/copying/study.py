@@ -34,22 +34,19 @@ class Study:
     """`lesson` is what families are fitted to. `check` holds fresh points, which the original answered.
 
     With a `teacher`, the lesson is points like the real rows that the teacher labelled at no cost.
-    `scored` says that margins are the original's own log-odds, less `cut`.
+    `scored` says that margins are the original's own log-odds, less `cut`. The points asked about are let go.
     """
 
-    oracle: Oracle
-    asked: Lesson
+    model: Model
+    codec: Codec
     lesson: Lesson
     teacher: Teacher | None
     check: np.ndarray
     check_answers: Answers
     classes: np.ndarray
     cut: float
+    scored: bool
     queries: int
-
-    @property
-    def scored(self) -> bool:
-        return self.asked.margins is not None
 
 
 def sampler_of(recipe: Recipe) -> str:
@@ -100,28 +97,33 @@ def carry_out(
             lesson = SAMPLERS[sampler](survey)
         if recipe.private:
             teacher = _forgetful(lesson, USUAL_ROWS if matrix is None else len(matrix), recipe.seed)
-            lesson = taught(teacher.form, lesson, lesson.points)
+            lesson = taught(teacher.form, lesson, lesson.points[: _lesson_size(oracle)].copy())
     if len(model.classes_) < 2:
         raise CopylibError(
             f"The model answered '{model.classes_[0]}' for all {model.queries:,} points, so there is "
             "nothing to copy. Check the model, or give rows or ranges on which it also decides otherwise."
         )
     return Study(
-        oracle,
-        oracle.lesson(),
+        model,
+        codec,
         lesson,
         teacher,
         check,
         check_answers,
         model.classes_,
         oracle.cut(),
+        oracle.lesson(since=-1).margins is not None,
         model.queries,
     )
 
 
+def _lesson_size(oracle: Oracle) -> int:
+    return min(LESSON_POINTS, _LESSON_CELLS // len(oracle.inputs))
+
+
 def _typical(survey: Survey) -> np.ndarray:
     """A teacher gains from points that stray; any other copy should spend itself where the rows are."""
-    count, population = min(LESSON_POINTS, _LESSON_CELLS // len(survey.oracle.inputs)), survey.population
+    count, population = _lesson_size(survey.oracle), survey.population
     return population.draw(count, 0.5) if isinstance(population, NearRows) else population.draw(count)
 
 

@@ -45,7 +45,7 @@ def targets_for(study: Study, recipe: Recipe, real: RealRows | None) -> Targets:
         targets = _learnt(targets, require_outcomes(real, "Learning"), recipe.seed)
     if recipe.costs is None:
         return targets
-    favourable = locate_favourable(study.oracle.model.favourable, study.classes)
+    favourable = locate_favourable(study.model.favourable, study.classes)
     if not targets.scored and (real is None or not real.has_outcomes):
         raise CopylibError(
             "Weighing costs needs the model's scores or real outcomes, and there are neither. "
