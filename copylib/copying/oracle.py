@@ -46,7 +46,8 @@ class Oracle(Layout):
     def __init__(self, model: Model, codec: Codec) -> None:
         super().__init__(codec)
         self.model = model
-        self._points: list[np.ndarray] = []
+        # Room for the whole budget costs no memory until it is filled, and spares a copy in each round.
+        self._points, self._count = np.empty((self.remaining, len(codec.levels))), 0
         self._answers: list[Answers] = []
         self._met: list[object] = []
 
@@ -67,7 +68,8 @@ class Oracle(Layout):
         points = points[: self.remaining]
         points = np.where(self.codec.whole, np.round(points), points)
         answers = self.model.ask(self.codec.decode(points), tolerate=True)
-        self._points.append(points[answers.answered])
+        start, self._count = self._count, self._count + int(answers.answered.sum())
+        np.compress(answers.answered, points, axis=0, out=self._points[start : self._count])
         self._answers.append(answers[answers.answered])
         self._met += [label for label in answers.classes if label not in self._met]
         return answers.codes_in(np.array(self._met, dtype=object))
@@ -75,8 +77,7 @@ class Oracle(Layout):
     @property
     def points(self) -> np.ndarray:
         """Every point answered so far, in order, in the codec's layout."""
-        self._points = [np.concatenate(self._points)] if len(self._points) > 1 else self._points
-        return self._points[0]
+        return self._points[: self._count]
 
     def lesson(self, since: int = 0) -> Lesson:
         """The points answered so far, in order, from position `since` on."""

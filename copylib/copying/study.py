@@ -11,7 +11,7 @@ from copylib.copying.directly import LEAST_QUERIES, ask_directly
 from copylib.copying.families import fit_family
 from copylib.copying.forms import Form
 from copylib.copying.lesson import Lesson, choose
-from copylib.copying.oracle import Oracle
+from copylib.copying.oracle import Layout, Oracle
 from copylib.copying.points import Clusters, Marginals, NearRows, Population
 from copylib.copying.recipe import Recipe
 from copylib.copying.rounds import Teacher, ask_in_rounds
@@ -25,6 +25,7 @@ from copylib.models.model import Model
 LESSON_POINTS = 100_000
 USUAL_ROWS = 2000
 _PRIVATE_LEAVES = 4
+_MOST_ASKED_CELLS = 100_000_000
 _LESSON_CELLS = 5_000_000
 OnRound = Callable[[Lesson, Form | None], None]
 
@@ -81,7 +82,9 @@ def carry_out(
     population = _population(sampler, codec, matrix, rng)
     check = population.draw(int(np.clip(model.remaining // (20 if matrix is None else 50), 10, 5000)))
     check_answers = model.ask(codec.decode(check), scores=False, tolerate=True)
-    oracle = Oracle(model, codec)
+    # A private copy's small teacher needs no more points than a lesson holds.
+    most = _lesson_size(Layout(codec)) if recipe.private else _MOST_ASKED_CELLS // len(codec.levels)
+    oracle = Oracle(model.view(codec.schema.names, budget=most), codec)
     survey = Survey(oracle, population, rng, lambda lesson: fit_family(lesson, recipe)[1], recipe.balanced)
     survey = replace(survey, on_round=on_round or survey.on_round)
     teacher = None
@@ -97,7 +100,7 @@ def carry_out(
             lesson = SAMPLERS[sampler](survey)
         if recipe.private:
             teacher = _forgetful(lesson, USUAL_ROWS if matrix is None else len(matrix), recipe.seed)
-            lesson = taught(teacher.form, lesson, lesson.points[: _lesson_size(oracle)].copy())
+            lesson = taught(teacher.form, lesson, lesson.points)
     if len(model.classes_) < 2:
         raise CopylibError(
             f"The model answered '{model.classes_[0]}' for all {model.queries:,} points, so there is "
@@ -117,8 +120,8 @@ def carry_out(
     )
 
 
-def _lesson_size(oracle: Oracle) -> int:
-    return min(LESSON_POINTS, _LESSON_CELLS // len(oracle.inputs))
+def _lesson_size(layout: Layout) -> int:
+    return min(LESSON_POINTS, _LESSON_CELLS // len(layout.inputs))
 
 
 def _typical(survey: Survey) -> np.ndarray:

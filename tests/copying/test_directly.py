@@ -40,3 +40,7 @@ def test_the_curves_tree_is_the_one_made_alone_whatever_was_made_before():
     copier.make(Recipe(family="logistic", budget=500))
     alone = copylib.make_copy(slanted, ROWS, max_depth=2, budget=50_000)
     assert archive.to_bytes(copier.depths(recipe, [1, 2])[2]) == archive.to_bytes(alone)
+
+
+def test_a_boundless_budget_needs_no_boundless_memory():
+    assert copylib.make_copy(slanted, ROWS, max_depth=1, budget=10**12).asked < 200_000
