@@ -92,7 +92,7 @@ class Copier:
     def make(self, recipe: Recipe, on_round: OnRound | None = None) -> Copy:
         """The recipe's copy. A fair copy that missed its limit comes back too: see `require_reached`."""
         recipe = self._settled(recipe)
-        study = self.study(recipe, on_round)
+        study = self._study(recipe, on_round)
         with progress.part(0.5 if recipe.fairness else 0.75, 0.97, "Fitting the copy"):
             drafter = self._drafter(study, recipe)
             draft = drafter.fair(recipe.fairness) if recipe.fairness else drafter.plain
@@ -111,8 +111,9 @@ class Copier:
             raise CopylibError("No depth was given. Give some, such as 1 to 8.")
         if recipe.fairness or recipe.minimise is not None or recipe.max_leaves or recipe.sampler == "dual":
             return {depth: self.make(each) for depth, each in recipes.items()}
-        study = self.study(recipes[max(recipes)])
-        drafter = self._drafter(study, recipes[max(recipes)])
+        deepest = recipes[max(recipes)]
+        study = self._study(deepest)
+        drafter = self._drafter(study, deepest)
         with progress.part(0.75, 0.97, "Searching for the best tree of each depth"):
             forms = fit_depths(drafter.lesson, list(recipes), recipe.seed)
         drafts = {depth: drafter.wrap("tree", forms[depth], drafter.lesson) for depth in recipes}
@@ -120,7 +121,9 @@ class Copier:
 
     @one_blas_thread()
     def study(self, recipe: Recipe, on_round: OnRound | None = None) -> Study:
-        recipe = self._settled(recipe)
+        return self._study(self._settled(recipe), on_round)
+
+    def _study(self, recipe: Recipe, on_round: OnRound | None = None) -> Study:
         key = study_key(recipe)
         if key not in self._studies or on_round:
             with progress.part(

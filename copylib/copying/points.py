@@ -163,7 +163,7 @@ class Marginals:
                 values = quantiles[below] + np.diff(quantiles)[below] * (place - below)
             else:
                 values = quantiles[np.round(place).astype(np.intp)]
-            values = _on_grid(values, column) if column.step and column.kind != "date" else values
+            values = _on_grid(values, column)
             points[:, index] = values.round() if self.codec.whole[index] else values
             if column.blanks:
                 points[self.rng.random(count) < column.blanks, index] = np.nan
@@ -186,7 +186,9 @@ class Marginals:
 
 def _on_grid(values: np.ndarray, column: Column) -> np.ndarray:
     """Models often cut exactly at a round value, and many real rows lie exactly there."""
-    low, high, step = _number(column.low), _number(column.high), column.step or 1.0
+    if not column.step or column.kind == "date":
+        return values
+    low, high, step = _number(column.low), _number(column.high), column.step
     values = low + np.round((values - low) / step) * step
     # A rescaled grid is known only roughly. XGBoost sends a value at its cut the way of those just above.
     exact = float(f"{step:.4g}") == step
